@@ -1,0 +1,38 @@
+"""The extensions and their compiler flags; everything else is in pyproject.toml."""
+
+import os
+import sys
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Contraction into fused multiply-adds would make results depend on the processor. Without
+# traps and errno the compiler may vectorise comparisons and square roots; no value changes.
+UNIX_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
+CHECKED = os.environ.get("RTREE_PY_CHECKED") == "1"
+
+core = Extension(
+    "*",
+    ["rtree_py/_core/*.pyx"],
+    include_dirs=[numpy.get_include(), "rtree_py/_core"],
+    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+    depends=["rtree_py/_core/intrinsics.h"],
+    extra_compile_args=["/O2", "/fp:precise"] if sys.platform == "win32" else UNIX_FLAGS,
+)
+
+setup(
+    ext_modules=cythonize(
+        [core],
+        build_dir="build",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
