@@ -10,6 +10,8 @@ from setuptools import Extension, setup
 # Contraction into fused multiply-adds would make results depend on the processor. Without
 # traps and errno the compiler may vectorise comparisons and square roots; no value changes.
 UNIX_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
+# Cython repeats a function's return type, and with it RTREE_WIDE, on a local variable.
+UNIX_FLAGS += ["-Wno-attributes", "-Wno-maybe-uninitialized"]
 CHECKED = os.environ.get("RTREE_PY_CHECKED") == "1"
 
 core = Extension(

@@ -1,0 +1,1 @@
+cdef double cut_between(double low, double high) noexcept nogil

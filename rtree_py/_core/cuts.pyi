@@ -1,0 +1,3 @@
+from collections.abc import Iterable
+
+def cuts_between(lows: Iterable[float], highs: Iterable[float]) -> list[float]: ...

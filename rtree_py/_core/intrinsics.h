@@ -1,0 +1,39 @@
+/* What Cython cannot say: run-time choice of vector width, atomics, and processor hints. */
+#ifndef RTREE_INTRINSICS_H
+#define RTREE_INTRINSICS_H
+#include <stdint.h>
+
+/* A function marked RTREE_WIDE is compiled once per vector width, and the loader picks one. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+#define RTREE_WIDE \
+    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), flatten))
+#else
+#define RTREE_WIDE
+#endif
+
+#ifdef _MSC_VER
+#include <windows.h>
+#define rtree_load(p) InterlockedOr64((p), 0)
+#define rtree_add(p, n) InterlockedExchangeAdd64((p), (n))
+#define rtree_swap_if(p, old, new) (InterlockedCompareExchange64((p), (new), (old)) == (old))
+#define rtree_prefetch(p) ((void)0)
+#define rtree_pause() YieldProcessor()
+#define rtree_yield() SwitchToThread()
+#define rtree_nap() Sleep(1)
+#else
+#include <sched.h>
+#include <unistd.h>
+#define rtree_load(p) __atomic_load_n((p), __ATOMIC_ACQUIRE)
+#define rtree_add(p, n) __atomic_fetch_add((p), (n), __ATOMIC_ACQ_REL)
+#define rtree_swap_if(p, old, new) __sync_bool_compare_and_swap((p), (old), (new))
+#define rtree_prefetch(p) __builtin_prefetch(p)
+#define rtree_yield() sched_yield()
+#define rtree_nap() usleep(50)
+#ifdef __x86_64__
+#define rtree_pause() __builtin_ia32_pause()
+#else
+#define rtree_pause() ((void)0)
+#endif
+#endif
+
+#endif

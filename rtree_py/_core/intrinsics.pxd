@@ -1,0 +1,17 @@
+from libc.stdint cimport int64_t
+
+
+cdef extern from "intrinsics.h" nogil:
+    # Return types that mark a function for one build per vector width. Such a function must be
+    # private to its module; what it calls from that module is inlined into each build.
+    ctypedef void wide_void "RTREE_WIDE void"
+    ctypedef int64_t wide_int "RTREE_WIDE int64_t"
+    ctypedef double wide_double "RTREE_WIDE double"
+
+    int64_t atomic_load "rtree_load"(int64_t* place)
+    int64_t atomic_add "rtree_add"(int64_t* place, int64_t amount)
+    bint atomic_swap_if "rtree_swap_if"(int64_t* place, int64_t old, int64_t new)
+    void prefetch "rtree_prefetch"(const void* place)
+    void pause "rtree_pause"()
+    void yield_core "rtree_yield"()
+    void nap "rtree_nap"()

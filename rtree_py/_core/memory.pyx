@@ -1,0 +1,59 @@
+"""The border between NumPy's arrays and the kernels' pointers."""
+
+cimport numpy as cnp
+from libc.stdlib cimport realloc
+from libc.string cimport memcpy
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    CACHE_LINE = 64
+    OVERHANG = 128
+
+
+cdef void* allocate(list owner, Py_ssize_t count, Py_ssize_t size) except NULL:
+    """Uninitialised, aligned memory that lives as long as `owner`.
+
+    Vector loops may read, and ignore, OVERHANG bytes past its end.
+    """
+    cdef cnp.npy_intp length = count * size + CACHE_LINE + OVERHANG
+    cdef cnp.ndarray block = cnp.PyArray_EMPTY(1, &length, cnp.NPY_UINT8, 0)
+    owner.append(block)
+    cdef char* start = <char*>cnp.PyArray_DATA(block)
+    return start + (CACHE_LINE - <size_t>start % CACHE_LINE)
+
+
+cdef void* address(object array, object dtype, Py_ssize_t count=0) except? NULL:
+    """The data of a contiguous array of at least `count` items; NULL for None."""
+    if array is None:
+        return NULL
+    cdef cnp.ndarray checked = <cnp.ndarray?>array
+    if array.dtype != dtype or not cnp.PyArray_ISCARRAY_RO(checked):
+        raise TypeError(f"expected a contiguous array of {np.dtype(dtype)}, got {array.dtype}")
+    if cnp.PyArray_SIZE(checked) < count:
+        raise ValueError(f"expected {count} items, got {array.size}")
+    return cnp.PyArray_DATA(checked)
+
+
+cdef int out_of_memory() except -1 with gil:
+    raise MemoryError("not enough memory to grow the tree")
+
+
+cdef int resize(void* pointer, Py_ssize_t count, Py_ssize_t size) except -1 nogil:
+    """Reallocate the block whose address is stored at `pointer`; on failure it stays as it was."""
+    cdef void* block
+    memcpy(&block, pointer, sizeof(block))
+    block = realloc(block, max(count * size, 1))
+    if block == NULL:
+        return out_of_memory()
+    memcpy(pointer, &block, sizeof(block))
+    return 0
+
+
+cdef object copy_out(const void* source, Py_ssize_t count, object dtype):
+    cdef cnp.ndarray array = np.empty(count, dtype)
+    if count:
+        memcpy(cnp.PyArray_DATA(array), source, cnp.PyArray_NBYTES(array))
+    return array

@@ -1,0 +1,187 @@
+"""Walk many rows through many trees, a tile of rows at a time."""
+
+cimport cython
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from .columns cimport Columns
+from .memory cimport address, allocate
+from .nodes cimport Node, Store, view
+from .team cimport Team, tick
+from .walk cimport BLOCK_ROWS, Block, marked_rows, walk
+
+import numpy as np
+
+cdef enum:
+    # Every tree is fetched once a tile, so big stores want big tiles; small ones want small.
+    SMALL_STORE_NODES = 32768
+    TILE_CELLS = 1 << 17
+    WALKS_PER_THREAD = 40000
+
+
+@cython.final
+cdef class Prediction:
+    cdef Store store
+    cdef Columns columns
+    cdef const uint8_t* used
+    cdef bint on_levels, stop
+    cdef Py_ssize_t stride, blocks_per_tile
+    cdef Block* blocks
+    cdef int64_t* unchecked
+    cdef uint32_t all_rows[BLOCK_ROWS]
+    cdef list memory
+    # What to do at the end of a walk: either record the node, or add its value.
+    cdef int32_t* ends
+    cdef double* sums
+    cdef const int64_t* outputs
+    cdef const double* shares
+    cdef Py_ssize_t n_classes
+    cdef const uint8_t* marks
+
+    def __init__(self, trees, Columns columns):
+        if columns.n_terms != trees.n_terms:
+            raise ValueError(f"expected {trees.n_terms} columns, got {columns.n_terms}")
+        used, self.on_levels = trees.usage
+        self.memory = [trees, used]
+        self.store = view(trees)
+        self.columns = columns
+        self.used = <const uint8_t*>address(used, np.bool_, columns.n_terms)
+        for row in range(BLOCK_ROWS):
+            self.all_rows[row] = row
+
+    cdef run(self, int num_threads):
+        cdef Py_ssize_t i, row, n_rows = self.columns.n_rows, width = self.columns.n_terms + 1
+        cdef Py_ssize_t n_blocks = (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS, n_tiles = n_blocks
+        if n_rows == 0:
+            return
+        cdef int workers = max(
+            min(num_threads, n_blocks, n_rows * self.store.n_trees // WALKS_PER_THREAD), 1
+        )
+        if self.store.n_trees > 1 and self.store.n_nodes > SMALL_STORE_NODES:
+            n_tiles = min(workers * (n_rows * width // (workers * TILE_CELLS) + 1), n_blocks)
+        self.blocks_per_tile = (n_blocks + n_tiles - 1) // n_tiles
+        # A stride that is no power of two spreads the terms over the cache's sets.
+        self.stride = BLOCK_ROWS + 8 if n_rows > BLOCK_ROWS else n_rows
+        self.blocks = <Block*>allocate(self.memory, workers * self.blocks_per_tile, sizeof(Block))
+        self.unchecked = <int64_t*>allocate(self.memory, workers, 16 * sizeof(int64_t))
+        cdef double* values = <double*>allocate(
+            self.memory, workers * self.blocks_per_tile * width * self.stride, sizeof(double)
+        )
+        for i in range(workers):
+            self.unchecked[16 * i] = 0
+        for i in range(workers * self.blocks_per_tile):
+            for row in range(self.stride):
+                values[row] = NAN
+            self.blocks[i].values, self.blocks[i].stride = values + self.stride, self.stride
+            values += width * self.stride
+        cdef Team team = Team(workers)
+        n_tiles = (n_blocks + self.blocks_per_tile - 1) // self.blocks_per_tile
+        with team:
+            with nogil:
+                team.run(predict_tile, <void*>self, n_tiles)
+
+    cdef void load(self, Block* block, Py_ssize_t first) noexcept nogil:
+        cdef Py_ssize_t term, n_rows = min(<Py_ssize_t>BLOCK_ROWS, self.columns.n_rows - first)
+        cdef bint plain = not self.on_levels
+        for term in range(self.columns.n_terms):
+            if self.used[term]:
+                if self.columns.gather(term, first, n_rows, block.values + term * self.stride):
+                    plain = False
+        block.n_rows, block.plain = n_rows, plain
+
+    cdef int tile(self, Py_ssize_t index, int worker) except -1 nogil:
+        cdef Block* blocks = self.blocks + worker * self.blocks_per_tile
+        cdef Py_ssize_t i, tree, first = index * self.blocks_per_tile * BLOCK_ROWS
+        cdef Py_ssize_t n_blocks = min(
+            self.blocks_per_tile, (self.columns.n_rows - first + BLOCK_ROWS - 1) // BLOCK_ROWS
+        )
+        for i in range(n_blocks):
+            self.load(blocks + i, first + i * BLOCK_ROWS)
+        for tree in range(self.store.n_trees):
+            for i in range(n_blocks):
+                self.visit(tree, blocks + i, first + i * BLOCK_ROWS)
+            tick(self.unchecked + 16 * worker, 4 * n_blocks * BLOCK_ROWS)
+        return 0
+
+    cdef void visit(self, Py_ssize_t tree, const Block* block, Py_ssize_t first) noexcept nogil:
+        cdef int64_t ends[BLOCK_ROWS]
+        cdef uint32_t marked[BLOCK_ROWS]
+        cdef const uint32_t* rows = self.all_rows
+        cdef const Node* root = self.store.nodes + self.store.starts[tree]
+        cdef Py_ssize_t i, k, leaf, count = block.n_rows, n_rows = self.columns.n_rows
+        cdef double* sums
+        if self.marks != NULL:
+            count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, marked)
+            rows = marked
+        walk(&self.store, tree, block, rows, count, self.stop, ends)
+        if self.ends != NULL:
+            for i in range(count):
+                self.ends[tree * n_rows + first + rows[i]] = ends[rows[i]]
+        elif self.shares != NULL:
+            for i in range(count):
+                sums = self.sums + (first + rows[i]) * self.n_classes
+                leaf = <Py_ssize_t>root[ends[rows[i]]].cut.value
+                if leaf < self.n_classes:
+                    sums[leaf] += 1
+                    continue
+                for k in range(self.n_classes):
+                    sums[k] += self.shares[(leaf - self.n_classes) * self.n_classes + k]
+        else:
+            sums = self.sums + first + (self.outputs[tree] * n_rows if self.outputs else 0)
+            if self.marks == NULL:
+                for i in range(count):
+                    sums[i] += root[ends[i]].cut.value
+            else:
+                for i in range(count):
+                    sums[rows[i]] += root[ends[rows[i]]].cut.value
+
+    cdef restrict_to(self, marks):
+        cdef Py_ssize_t size = self.store.n_trees * ((self.columns.n_rows + 7) >> 3)
+        self.marks = <const uint8_t*>address(marks, np.uint8, size)
+
+
+cdef int predict_tile(void* prediction, Py_ssize_t index, int worker) except -1 nogil:
+    return (<Prediction>prediction).tile(index, worker)
+
+
+def find_nodes(trees, Columns columns, int num_threads, *, bint stop=False):
+    """Trees by rows: the node, counted from its root, where each row ends.
+
+    With `stop`, a row ends at a split that learned no side for it.
+    """
+    cdef Prediction prediction = Prediction(trees, columns)
+    ends = np.empty((len(trees), columns.n_rows), np.int32)
+    prediction.ends, prediction.stop = <int32_t*>address(ends, np.int32), stop
+    prediction.run(num_threads)
+    return ends
+
+
+def sum_leaves(trees, Columns columns, int num_threads, *, outputs=None, marks=None):
+    """Outputs by rows: the sum of the leaves' values, always added in the trees' order.
+
+    Tree i adds to output `outputs[i]`, or to the only one. If `marks` is given, it adds only to
+    the rows whose bits are set in `marks[i]`.
+    """
+    cdef Prediction prediction = Prediction(trees, columns)
+    sums = np.zeros((1 if outputs is None else outputs.max(initial=0) + 1, columns.n_rows))
+    prediction.sums = <double*>address(sums, np.float64)
+    prediction.outputs = <const int64_t*>address(outputs, np.int64, len(trees))
+    prediction.restrict_to(marks)
+    prediction.run(num_threads)
+    return sums
+
+
+def sum_shares(trees, Columns columns, int num_threads, shares, *, marks=None):
+    """Rows by classes: the sum of the leaves' class shares.
+
+    A leaf's value is its class if it is pure, or else the number of classes plus its row of
+    `shares`.
+    """
+    cdef Prediction prediction = Prediction(trees, columns)
+    prediction.n_classes = shares.shape[1]
+    sums = np.zeros((columns.n_rows, prediction.n_classes))
+    prediction.sums = <double*>address(sums, np.float64)
+    prediction.shares = <const double*>address(shares, np.float64)
+    prediction.restrict_to(marks)
+    prediction.run(num_threads)
+    return sums
