@@ -1,0 +1,19 @@
+"""Nodes and a schema -> text, tables and exports."""
+
+from .fields import Report
+from .frames import node_frame, share_frame
+from .numbers import format_number
+from .summary import TreeSummary, summarise
+from .table import node_table, node_table_html, node_table_preview
+
+__all__ = [
+    "Report",
+    "TreeSummary",
+    "format_number",
+    "node_frame",
+    "node_table",
+    "node_table_html",
+    "node_table_preview",
+    "share_frame",
+    "summarise",
+]

@@ -1,0 +1,130 @@
+"""What each split says about its two sides, in the user's names."""
+
+from collections import Counter
+from collections.abc import Sequence
+from string import ascii_lowercase
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.store import LEVEL_LIST, LEVEL_MASKS, MISSING_LEFT, MISSING_RIGHT, IntArray, Tree
+from .._frame import Schema, Term
+
+
+class Sides(NamedTuple):
+    """For each split, its term's name and what follows the name on the left and on the right."""
+
+    names: list[str]
+    left: list[str]
+    right: list[str]
+
+
+def describe_splits(tree: Tree, schema: Schema, splits: IntArray, pretty: int | None = 0) -> Sides:
+    """Label `splits`: ``" < 2.45"``, ``": Bad,Medium or NA"``, ``" is not NA"`` and so on."""
+    terms = tree.nodes["term"][splits].tolist()
+    cuts = tree.nodes["cut"][splits].tolist()
+    colon = ":" if pretty is None else ": "
+    level_names: dict[int, list[str]] = {}
+    sides = Sides([], [], [])
+    rules = tree.rules[splits].tolist()
+    for node, position, cut, rule in zip(splits.tolist(), terms, cuts, rules, strict=True):
+        term = schema.terms[position]
+        sides.names.append(term.name)
+        if rule & (LEVEL_MASKS | LEVEL_LIST) or term.kind == "ordered":
+            if position not in level_names:
+                level_names[position] = shorten_levels(names_of_levels(term), pretty)
+            names = level_names[position]
+            left, right = (
+                colon + ",".join([names[level] for level in side]) if side else ""
+                for side in levels_by_side(tree, node, len(names))
+            )
+        elif cut != cut:
+            left = right = ""
+        else:
+            text = term.format_cut(cut)
+            left, right = " < " + text, " > " + text
+        if not (left and right):
+            left, right = (" is not NA", " is NA") if not right else (" is NA", " is not NA")
+        elif rule & MISSING_LEFT:
+            left += " or NA"
+        elif rule & MISSING_RIGHT:
+            right += " or NA"
+        sides.left.append(left)
+        sides.right.append(right)
+    return sides
+
+
+def branch_labels(tree: Tree, schema: Schema, nodes: IntArray, pretty: int | None = 0) -> list[str]:
+    """The condition that leads to each of `nodes` from its parent."""
+    below_root = nodes != 0
+    parents = tree.layout.parent[nodes[below_root]]
+    splits, split_of_node = np.unique(parents, return_inverse=True)
+    names, left, right = describe_splits(tree, schema, splits, pretty)
+    texts = ["root", *map(str.__add__, names + names, left + right)]
+    choices = np.zeros(len(nodes), np.int64)
+    is_right = nodes[below_root] - tree.left[parents]
+    choices[below_root] = 1 + split_of_node + is_right * len(splits)
+    return [texts[choice] for choice in choices.tolist()]
+
+
+def levels_by_side(tree: Tree, node: int, n_levels: int) -> tuple[list[int], list[int]]:
+    """The levels on each side of a split on a factor, whether it lists them or cuts them."""
+    listed = tree.split_levels(node)
+    if listed is not None:
+        return listed
+    goes_right = np.arange(n_levels) >= tree.nodes["cut"][node]
+    return np.flatnonzero(~goes_right).tolist(), np.flatnonzero(goes_right).tolist()
+
+
+def names_of_levels(term: Term) -> list[str]:
+    return [str(level) for level in (() if term.levels is None else term.levels)]
+
+
+def names_of_classes(schema: Schema) -> list[str]:
+    return list(schema.response.class_names or ())
+
+
+def shorten_levels(names: list[str], pretty: int | None) -> list[str]:
+    """R's `pretty`: 0 keeps the names, None gives letters, and a length abbreviates them."""
+    if pretty is None:
+        return [_letters(position) for position in range(len(names))]
+    return _abbreviate_all(names, pretty) if pretty else names
+
+
+def _letters(position: int) -> str:
+    """a to z, then a1 to z1 and so on, since factors have no limit on levels."""
+    turn, letter = divmod(position, len(ascii_lowercase))
+    return ascii_lowercase[letter] + (str(turn) if turn else "")
+
+
+def _abbreviate_all(names: Sequence[str], length: int) -> list[str]:
+    """Abbreviate to `length`, or to as much more as keeps the names apart."""
+    short = list(names)
+    clashing = list(range(len(names)))
+    while clashing:
+        for position in clashing:
+            short[position] = _abbreviate(names[position], length)
+        uses = Counter(short)
+        clashing = [i for i, name in enumerate(names) if uses[short[i]] > 1 and len(name) > length]
+        length += 1
+    return short
+
+
+def _abbreviate(name: str, length: int) -> str:
+    """Drop from the end small vowels, then small letters, then the rest; words keep initials."""
+    if len(name) <= length:
+        return name
+    letters = [(letter, place) for word in name.split() for place, letter in enumerate(word)]
+    for droppable in "aeiou".__contains__, str.islower, str.__len__:
+        for at in reversed(range(len(letters))):
+            letter, place = letters[at]
+            if len(letters) > length and place and droppable(letter):
+                del letters[at]
+    return "".join(letter for letter, _ in letters)
+
+
+def printable(text: str) -> str:
+    """The text on one line, with its control characters spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -1,0 +1,95 @@
+"""The node table, as text and as HTML."""
+
+from html import escape
+
+import numpy as np
+
+from .._core.store import IntArray, Tree
+from .._frame import Schema
+from .labels import branch_labels, names_of_classes, printable
+from .numbers import checked_digits, common_format, format_rounded, format_weights
+
+PREVIEW_NODES = 255
+FULL_DEPTH = 62  # Below this, node numbers outgrow 64 bits.
+KEPT_DIGITS = 6
+
+
+def node_table(tree: Tree, schema: Schema, *, digits: int = 4, pretty: int | None = 0) -> str:
+    """Every node in preorder, as R's ``print.tree`` shows them."""
+    if pretty is not None and not isinstance(pretty, int | np.integer):
+        raise TypeError(f"pretty must be None or a whole number, not {pretty!r}")
+    if pretty is not None and pretty < 0:
+        raise ValueError(f"pretty must be None, 0 or a length to shorten levels to, not {pretty}")
+    return _table(tree, schema, tree.layout.preorder, checked_digits(digits), pretty)
+
+
+def node_table_preview(tree: Tree, schema: Schema) -> str:
+    """The node table; of a large tree, only the top levels."""
+    if len(tree.nodes) <= PREVIEW_NODES:
+        return node_table(tree, schema)
+    preorder, _, depth, n_leaves, _ = tree.layout
+    n_levels = np.searchsorted(np.bincount(depth).cumsum(), PREVIEW_NODES, side="right")
+    last_depth = min(int(n_levels) - 1, 30)
+    shown = preorder[depth[preorder] <= last_depth]
+    return (
+        f"{_table(tree, schema, shown, 4, 0)}\n\n"
+        f"{len(preorder) - len(shown):,} of {len(preorder):,} nodes lie below depth {last_depth} "
+        f"and are left out ({n_leaves[0]:,} leaves in all). print() shows every node."
+    )
+
+
+def node_table_html(tree: Tree, schema: Schema) -> str:
+    return preformatted(node_table_preview(tree, schema))
+
+
+def preformatted(text: str) -> str:
+    # Notebooks typeset what stands between dollar signs, except inside <pre>.
+    return f'<pre style="white-space: pre; overflow-x: auto">{escape(text)}</pre>'
+
+
+def _table(tree: Tree, schema: Schema, nodes: IntArray, digits: int, pretty: int | None) -> str:
+    columns = [
+        _numbering(tree, nodes),
+        list(map(printable, branch_labels(tree, schema, nodes, pretty))),
+        format_weights(tree.weight[nodes]),
+        format_rounded(tree.deviance[nodes], digits),
+    ]
+    heading = "node), split, n, deviance, yval"
+    if tree.has_classes:
+        heading += ", (yprob)"
+        classes = [printable(name) for name in names_of_classes(schema)]
+        columns.append([classes[position] for position in tree.majority[nodes].tolist()])
+        columns.append(_shares(tree, nodes, digits))
+    else:
+        columns.append(format_rounded(tree.value[nodes], digits))
+    columns.append(["*" if is_leaf else " " for is_leaf in tree.is_leaf[nodes].tolist()])
+    lines = map(" ".join, zip(*columns, strict=True))
+    return "\n".join([heading, "      * denotes terminal node", "", *lines])
+
+
+def _shares(tree: Tree, nodes: IntArray, digits: int) -> list[str]:
+    # Few shares are distinct, and writing numbers is what takes the time.
+    shares = tree.shares[nodes]
+    distinct = np.unique(shares)
+    pattern = common_format(distinct, digits)
+    texts = np.array([pattern % share for share in distinct.tolist()], dtype=object)
+    return [f"( {' '.join(row)} )" for row in texts[np.searchsorted(distinct, shares)].tolist()]
+
+
+def _numbering(tree: Tree, nodes: IntArray) -> list[str]:
+    """Each line's indentation and node number. Very deep nodes give their depth instead."""
+    depths = tree.layout.depth[nodes].tolist()
+    numbers = tree.numbers[nodes].tolist()
+    if max(depths) > FULL_DEPTH:
+        numbers = [
+            str(number)
+            if depth <= FULL_DEPTH
+            else f"[depth {depth}] ...{number % 10**KEPT_DIGITS:0{KEPT_DIGITS}}"
+            for depth, number in zip(depths, numbers, strict=True)
+        ]
+        depths = [min(depth, FULL_DEPTH + 1) for depth in depths]
+        width = max(map(len, numbers))
+    else:
+        width = len(str(max(numbers)))
+    patterns = [f"%{width + 2 * depth}s)" for depth in range(FULL_DEPTH + 2)]
+    return [patterns[depth] % number for depth, number in zip(depths, numbers, strict=True)]
