@@ -1,0 +1,35 @@
+"""A formula and a table become coded columns, and a schema that codes new rows the same way.
+
+The steps, by module: ``syntax`` and ``formula`` read the text; ``tables`` and ``vectors`` read
+the data; ``binding`` and ``learning`` turn a term into an ``expression`` over ``functions``;
+``coding`` and ``clock`` turn its values into floats; ``frame`` puts them together.
+"""
+
+from .clock import Clock
+from .coding import Coding
+from .expression import Call, Column, Constant, Expression, OwnCall
+from .frame import Frame, build_frame
+from .schema import NewRows, Schema
+from .scope import caller_scope
+from .source import Source
+from .terms import Response, Term
+from .vectors import FloatArray
+
+__all__ = [
+    "Call",
+    "Clock",
+    "Coding",
+    "Column",
+    "Constant",
+    "Expression",
+    "FloatArray",
+    "Frame",
+    "NewRows",
+    "OwnCall",
+    "Response",
+    "Schema",
+    "Source",
+    "Term",
+    "build_frame",
+    "caller_scope",
+]

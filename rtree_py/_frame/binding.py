@@ -1,0 +1,253 @@
+"""A term's syntax, the table and the caller's names become an expression."""
+
+import builtins
+import copy
+import datetime
+import inspect
+import math
+from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .expression import (
+    Column,
+    Constant,
+    Expression,
+    OwnCall,
+    Rows,
+    call_own,
+    evaluate,
+    own_result,
+)
+from .learning import NUMPY_RULES, RULES, Learner, Rule
+from .messages import suggestion
+from .syntax import Application, Literal, Name, Operation, Syntax, walk
+from .tables import Table
+from .vectors import LEVELLED, TEMPORAL, Vector
+
+_BINARY = {
+    **{"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power"},
+    **{"%%": "remainder", "%": "remainder", "%/%": "floor_divide", "//": "floor_divide"},
+    **{"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"},
+    **{"==": "equal", "!=": "not_equal", "&": "logical_and", "|": "logical_or"},
+}
+_UNARY = {"-": "negative", "+": "positive", "!": "logical_not", "~": "logical_not"}
+_ALWAYS_KNOWN = {"np": np, "numpy": np, "pd": pd, "pi": math.pi, "T": True, "F": False}
+_ABSENT = object()
+_PROBES = 8
+
+
+class Binder(Learner):
+    """A name is a column if the table has it, and otherwise one of the caller's."""
+
+    def __init__(self, rows: Rows, term: str, scope: Mapping[str, Any]) -> None:
+        super().__init__(rows, term)
+        self.scope = scope
+
+    def bind_all(self, node: Syntax) -> list[Expression]:
+        """The expressions of a whole term: one, except for ``poly``."""
+        bound = self._apply(node) if isinstance(node, Application) else self.bind(node)
+        expressions = bound if isinstance(bound, list) else [bound]
+        if any(isinstance(expression, Constant) for expression in expressions):
+            for name in names_in(node) if not columns_in(node, self.rows.table) else ():
+                self.rows.table.require(name)
+            raise self.error("it is a constant, not a value for each row.")
+        return expressions
+
+    def bind(self, node: Syntax) -> Expression:
+        match node:
+            case Name(text):
+                return self._name(text)
+            case Literal(value, text):
+                is_word = text[0].isalpha() and text in self.rows.table.arrays
+                return self._name(text) if is_word else Constant(value)
+            case Operation(symbol, operands):
+                return self._operate(symbol, [self.bind(operand) for operand in operands])
+        assert isinstance(node, Application)
+        bound = self._apply(node)
+        if not isinstance(bound, list):
+            return bound
+        if len(bound) > 1:
+            raise self.error(f"{node.function}() gives several columns, so it must stand alone.")
+        return bound[0]
+
+    def _name(self, name: str) -> Expression:
+        table = self.rows.table
+        if name in table.arrays:
+            vector = self.rows.column(name)
+            levels = () if vector.kind == "text" else vector.levels
+            return Column(name, vector.kind, levels, vector.zone)
+        if _owner(name, table) and ".dt." in name:
+            return self.bind(Application(name, ()))
+        value = self._look_up(name)
+        if value is _ABSENT:
+            table.require(name)
+        return Constant(_frozen(value))
+
+    def _look_up(self, dotted: str) -> Any:
+        first, *attributes = dotted.split(".")
+        start = self.scope.get(first, _ALWAYS_KNOWN.get(first, _ABSENT))
+        return reduce(lambda value, name: getattr(value, name, _ABSENT), attributes, start)
+
+    def _operate(self, symbol: str, operands: list[Expression]) -> Expression:
+        if symbol == "(":
+            return operands[0]
+        if symbol == "[":
+            whole, key = (self.option(operand, "each part of a[i]") for operand in operands)
+            try:
+                return Constant(_frozen(whole[key]))
+            except (LookupError, TypeError) as error:
+                raise self.error(f"there is no element {key!r}.") from error
+        if symbol in (":", "%in%"):
+            bound = self._run(RULES["seq" if symbol == ":" else "isin"], symbol, operands, {})
+            assert not isinstance(bound, list)
+            return bound
+        return self.call((_UNARY if len(operands) == 1 else _BINARY)[symbol], *operands)
+
+    def _apply(self, node: Application) -> Expression | list[Expression]:
+        name = node.function
+        if name == "Q" and len(node.arguments) == 1 and isinstance(node.arguments[0], Literal):
+            self.rows.table.require(str(node.arguments[0].value))
+            return self._name(str(node.arguments[0].value))
+        arguments = [self.bind(argument) for argument in node.arguments]
+        keywords = {keyword: self.bind(value) for keyword, value in node.keywords}
+        function = self._look_up(name)
+        if name in RULES and not self._is_callers_own(function):
+            return self._run(RULES[name], name, arguments, keywords)
+        owner = _owner(name, self.rows.table)
+        if owner and (method := name.rpartition(".")[2]) in RULES and owner not in ("np", "pd"):
+            return self._run(RULES[method], method, [self._name(owner), *arguments], keywords)
+        if function is _ABSENT and name in ("float", "int", "str", "len", "pow"):
+            function = getattr(builtins, name)
+        if not callable(function):
+            raise self.error(
+                f"there is no function {name!r}.{suggestion(name, RULES)} "
+                "A function of your own must be defined where the model is fitted."
+            )
+        for known, rule in NUMPY_RULES.items():
+            if known is function:
+                return self._run(rule, name, arguments, keywords)
+        return self._own(name, function, arguments, keywords)
+
+    def _is_callers_own(self, function: object) -> bool:
+        """Only a function written by the caller hides a built-in; ``from math import log`` not."""
+        return inspect.isfunction(function) and function.__module__ == self.scope.get("__name__")
+
+    def _run(
+        self, rule: Rule, name: str, arguments: list[Expression], keywords: dict[str, Expression]
+    ) -> Expression | list[Expression]:
+        options = {
+            "start" if keyword == "from" else keyword.replace(".", "_"): value
+            for keyword, value in keywords.items()
+        }
+        try:
+            return rule(self, *arguments, **options)
+        except TypeError as error:
+            reason = str(error).rpartition("() ")[2]
+            raise self.error(f"wrong arguments to {name}(): {reason}") from error
+
+    def _own(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        arguments: list[Expression],
+        keywords: dict[str, Expression],
+    ) -> Expression:
+        call = OwnCall(name, function, tuple(arguments), tuple(keywords.items()))
+        result = call_own(call, self.rows, self.term)
+        constant = all(isinstance(node, Constant) for node in call.inputs)
+        if constant or np.ndim(result) == 0:  # A statistic of the training rows is kept as it is.
+            return Constant(_frozen(result))
+        self._check_row_by_row(call, own_result(call, result, len(self.rows), self.term))
+        return call
+
+    def _check_row_by_row(self, call: OwnCall, whole: Vector) -> None:
+        """Try single rows, the extremes and a missing one among them, against the whole."""
+        probes = set(np.linspace(0, len(self.rows) - 1, _PROBES).astype(int).tolist())
+        inputs = [self.values(node) for node in call.inputs if not isinstance(node, Constant)]
+        for vector in (whole, *inputs):
+            present = np.flatnonzero(~vector.missing())
+            probes.add(int(vector.missing().argmax()))
+            if len(present):
+                values = vector.values[present]
+                probes.update((int(present[values.argmin()]), int(present[values.argmax()])))
+        for row in sorted(probes):
+            cause = None
+            try:
+                if _same(evaluate(call, self.rows.narrowed([row]), self.term), whole, row):
+                    continue
+            except (TypeError, ValueError) as error:
+                cause = error
+            raise self.error(
+                f"{call.name}() gives a row another value alone than among the other rows, so "
+                "predictions would depend on what else is predicted. Use scale(), cut(), or "
+                "statistics such as mean(x), which keep their fitted values; or add the result "
+                "to the table as a column."
+            ) from cause
+
+
+def _same(alone: Vector, whole: Vector, row: int) -> bool:
+    first, second = alone.values[0], whole.values[row]
+    if np.isnan(first) or np.isnan(second):
+        return bool(np.isnan(first) and np.isnan(second))
+    if alone.kind in LEVELLED and whole.kind in LEVELLED:
+        return bool(alone.levels[int(first)] == whole.levels[int(second)])
+    if any(kind in (*LEVELLED, *TEMPORAL) for kind in (alone.kind, whole.kind)):
+        return alone.kind == whole.kind and bool(first == second)
+    return math.isclose(first, second, rel_tol=1e-12)
+
+
+def _frozen(value: Any) -> Any:
+    """A copy of one of the caller's values, in plain Python types where it has them."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, datetime.date | np.datetime64):
+        return pd.Timestamp(value)
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return pd.Timedelta(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, list | tuple | set | frozenset | range | pd.Index | np.ndarray):
+        return tuple(map(_frozen, value))
+    if isinstance(value, pd.Series) and isinstance(value.index, pd.RangeIndex):
+        return tuple(map(_frozen, value))
+    if inspect.ismodule(value):
+        raise ValueError(f"The formula uses the module {value.__name__} as a value.")
+    return copy.deepcopy(value)
+
+
+def _owner(dotted: str, table: Table) -> str | None:
+    """The column in ``column.method`` or ``column.dt.part``."""
+    owner = dotted.rpartition(".")[0]
+    candidates = (owner, owner.removesuffix(".dt")) if owner else ()
+    return next((name for name in candidates if name in table.arrays), None)
+
+
+def names_in(node: Syntax) -> Iterator[str]:
+    return (inner.text for inner in walk(node) if isinstance(inner, Name))
+
+
+def columns_in(node: Syntax, table: Table) -> set[str]:
+    """The columns that a term reads, even if only to learn a constant from them."""
+    if isinstance(node, Name):
+        return {node.text}
+    found: set[str | None] = set()
+    for inner in walk(node):
+        match inner:
+            case Application("Q", (Literal(str(name)),)):
+                found.add(name)
+            case Application(function) if function not in RULES:
+                found.add(None if function.startswith(("np.", "pd.")) else _owner(function, table))
+            case Name(text):
+                found.add(
+                    text if text in table.arrays or ".dt." not in text else _owner(text, table)
+                )
+            case Literal(_, text) if text[0].isalpha():
+                found.add(text)
+    return {name for name in found if name is not None and name in table.arrays}

@@ -1,0 +1,78 @@
+"""How one term's values become floats: learned at the fit, and applied to new rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from .clock import Clock, learn_clock
+from .vectors import (
+    TEMPORAL,
+    FloatArray,
+    Vector,
+    conform,
+    level_name,
+    level_positions,
+    recode,
+    without_unused_levels,
+)
+
+TermKind = Literal["number", "boolean", "factor", "ordered", "datetime", "duration"]
+
+
+@dataclass(frozen=True)
+class Coding:
+    kind: TermKind
+    #: A factor's levels in their own Python types; a row's code is its position here.
+    values: tuple[Any, ...] = ()
+    clock: Clock | None = None
+    #: True when no training row had a value, so that the column's type is unknown.
+    empty: bool = False
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(level_name, self.values))
+
+    @cached_property
+    def positions(self) -> dict[Any, int]:
+        return level_positions(self.values)
+
+    def apply(self, vector: Vector, name: str, unseen: list[str]) -> FloatArray:
+        """Code new values. Levels that training did not have are added to `unseen`."""
+        if self.empty:
+            return np.full(len(vector.values), np.nan)
+        if self.kind in ("factor", "ordered"):
+            return recode(vector, self.positions, unseen)
+        if self.clock:
+            return self.clock.encode(conform(vector, self.kind, self.clock.zone, name).values)
+        return conform(vector, self.kind, None, name).values
+
+
+NUMBER = Coding("number")
+BOOLEAN = Coding("boolean")
+EMPTY = Coding("number", empty=True)
+
+
+def learn_coding(vector: Vector, name: str, *, response: bool = False) -> tuple[Coding, FloatArray]:
+    """The coding of the training values, and their codes."""
+    kind = vector.kind
+    if kind == "number":
+        return NUMBER, vector.values
+    if kind == "boolean":
+        return BOOLEAN, vector.values
+    if vector.missing().all():
+        return EMPTY, np.full(len(vector.values), np.nan)
+    if kind in TEMPORAL:
+        clock = learn_clock(vector, name)
+        return Coding(kind, clock=clock), clock.encode(vector.values)  # type: ignore[arg-type]
+    # An ordered level has a place even without rows, and a declared class has a probability.
+    if kind != "ordered" and not (response and kind == "factor"):
+        vector = without_unused_levels(vector)
+    coding = Coding("ordered" if kind == "ordered" else "factor", vector.levels)
+    if len(set(coding.names)) < len(coding.names):
+        twin = next(text for place, text in enumerate(coding.names) if text in coding.names[:place])
+        raise ValueError(
+            f"{name!r} has different values that both print as {twin!r}; convert it to one type."
+        )
+    return coding, vector.values

@@ -1,0 +1,173 @@
+"""Formula text to a plan: its response, terms and offsets. A plan knows nothing of any table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from .syntax import (
+    COMPARISONS,
+    Application,
+    Dot,
+    Literal,
+    Name,
+    Operation,
+    Syntax,
+    describe,
+    is_operation,
+    parse,
+    walk,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One term as written."""
+
+    name: str
+    syntax: Syntax
+    #: A bare 0 or 1 is R's intercept, and means nothing unless a column has that name.
+    optional: bool = False
+
+    @property
+    def is_offset(self) -> bool:
+        return isinstance(self.syntax, Application) and self.syntax.function == "offset"
+
+
+DOT = Part(".", Dot())
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    response: Part
+    terms: tuple[Part, ...]
+    offsets: tuple[Part, ...]
+    removed: tuple[Part, ...]
+
+
+@lru_cache(maxsize=256)
+def plan_formula(formula: str) -> Plan:
+    """Parse a formula and work out which terms it leaves in."""
+    match parse(formula):
+        case Operation("~", (left, right)) if not is_operation(left, "~"):
+            pass
+        case _:
+            raise ValueError(
+                "The formula needs one ~ with a response on its left, as in 'y ~ x + z'; "
+                f"got {formula[:80]!r}."
+            )
+    response = _response(left)
+    if right == Literal(1, "1"):
+        return Plan(response, (), (), ())
+    pieces = list(_pieces(right))
+    written = list(dict.fromkeys(piece for piece in pieces if isinstance(piece, Part)))
+    kept = _after_removals(pieces, written) if "-" in pieces else written
+    remaining = set(kept)
+    return Plan(
+        response,
+        terms=tuple(part for part in kept if not part.is_offset),
+        offsets=tuple(part for part in kept if part.is_offset),
+        removed=tuple(part for part in written if part not in remaining and part != DOT),
+    )
+
+
+def _response(node: Syntax) -> Part:
+    while isinstance(node, Operation) and node.symbol == "(":
+        node = node.operands[0]
+    if isinstance(node, Dot):
+        raise ValueError("The formula's response cannot be '.'; name one column.")
+    part = _part(node)
+    if isinstance(node, Operation) and node.symbol == "+":
+        constant = any(isinstance(operand, Literal) for operand in node.operands)
+        if not constant:
+            raise ValueError(
+                f"The formula has more than one response, {part.name}. Fit one model for each, "
+                f"or write I({part.name}) for their sum."
+            )
+    return part
+
+
+def _part(node: Syntax) -> Part:
+    match node:
+        case Dot():
+            return DOT
+        case Name(text):
+            return Part(text, node)
+        case Literal(value, text) if not isinstance(value, str):
+            return Part(text, Name(text), optional=text in ("0", "1"))
+    if any(isinstance(inner, Dot) for inner in walk(node)):
+        raise ValueError(
+            f"In the formula, '.' cannot be part of {describe(node)}. "
+            "Trees find interactions themselves; write y ~ . and add other terms with +."
+        )
+    return Part(describe(node), node)
+
+
+def _pieces(node: Syntax) -> Iterator[Part | str]:
+    """The right side in reading order: its terms, and the signs and brackets between them."""
+    later = []
+    while isinstance(node, Operation) and node.symbol in ("+", "-") and len(node.operands) == 2:
+        later.append((node.symbol, node.operands[1]))
+        node = node.operands[0]
+    match node:
+        case Operation("(" | "+", (inner,)):
+            yield from ("(", *_pieces(inner), ")")
+        case Operation("-", (inner,)):
+            yield from ("(", "-", *_pieces(inner), ")")
+        case _:
+            part = _part(node)
+            _check_term(part)
+            yield part
+    for sign, operand in reversed(later):
+        yield sign
+        yield from _pieces(operand)
+
+
+def _check_term(part: Part) -> None:
+    if isinstance(part.syntax, Literal):
+        raise ValueError(
+            f"The formula has the text {part.name} as a term. A column's name goes in backticks."
+        )
+    if not isinstance(part.syntax, Operation):
+        return
+    symbol, operands = part.syntax.symbol, part.syntax.operands
+    if symbol in (":", "*", "/", "^", "%in%"):
+        raise ValueError(
+            f"The formula term {part.name} is an interaction, and trees find interactions "
+            "themselves. Write a + b for two predictors, or arithmetic inside I(), "
+            "as in I(a*b) or I(x^2)."
+        )
+    if symbol == "|":
+        raise ValueError(
+            f"The formula has | in {part.name}, but trees have no grouping or second part. "
+            "Add the column with +, pass it as groups=, or write I(a | b) for 'or'."
+        )
+    swallows_terms = any(
+        isinstance(inner, Operation) and inner.symbol in ("+", "-") and len(inner.operands) == 2
+        for inner in operands
+    )
+    if symbol not in (*COMPARISONS, "!", "[") or swallows_terms:
+        raise ValueError(
+            f"The formula term {part.name} is ambiguous; put each computed term inside I()."
+        )
+
+
+def _after_removals(pieces: list[Part | str], written: list[Part]) -> list[Part]:
+    """Run formulaic's term algebra on placeholders, so that it never sees a column's name."""
+    from formulaic.parser import DefaultFormulaParser
+
+    parser = DefaultFormulaParser(include_intercept=False)
+    placeholders = {part: f"t{position}" for position, part in enumerate(written)}
+
+    def solve(dot: str) -> list[Part]:
+        words: dict[Part | str, str] = {**placeholders, DOT: dot}  # type: ignore[dict-item]
+        text = " ".join(words.get(piece) or str(piece) for piece in pieces)
+        return [written[int(str(term)[1:])] for term in parser.get_terms(text).root]
+
+    dot = placeholders.get(DOT, "")
+    in_order = solve(dot)
+    if not dot:
+        return in_order
+    # One placeholder stands for all the columns that the formula does not name, however many.
+    named = [placeholders[part] for part in written if isinstance(part.syntax, Name)]
+    members = dict.fromkeys(solve(f"({' + '.join([dot, *named])})"))
+    return [part for part in dict.fromkeys([*in_order, *members]) if part in members]

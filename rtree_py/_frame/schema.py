@@ -1,0 +1,134 @@
+"""What a fitted model knows about its inputs, and the coding of new rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .arguments import check_amounts, read_amounts
+from .coding import NUMBER
+from .expression import Rows
+from .messages import listing, suggestion, warn_caller
+from .serialization import read_terms, write_terms
+from .tables import open_table
+from .terms import Response, Term
+from .vectors import FloatArray, is_plain
+
+
+@dataclass(slots=True)
+class NewRows:
+    """New data, coded as the training rows were. `columns` may be views of the caller's table."""
+
+    columns: list[FloatArray]
+    index: "pd.Index[Any]"
+    offset: FloatArray | None = None
+    y: FloatArray | None = None
+    weights: FloatArray | None = None
+
+
+@dataclass(slots=True)
+class Schema:
+    """A formula bound to its training table. It holds no training rows."""
+
+    formula: str
+    response: Response
+    terms: Sequence[Term]
+    #: The terms written as ``offset(...)``, which add up to the offset.
+    offsets: Sequence[Term] = ()
+
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.offsets)
+
+    def term_position(self, name: str) -> int:
+        """Where a term is in `terms`. Backticks, and spaces in a computed term, do not matter."""
+        names = [term.name for term in self.terms]
+        name = str(name)
+        for spelling in (name, name.strip("`")):
+            if spelling in names:
+                return names.index(spelling)
+        for position, term in enumerate(self.terms):
+            if term.computed and _squeezed(term.name) == _squeezed(name):
+                return position
+        raise ValueError(f"The model has no term {name!r}.{suggestion(name, names)}")
+
+    def code(self, newdata: Any, *, response: bool = False, weights: Any = None) -> NewRows:
+        """Code new rows; with `response`, also their response and `weights` (``nwts``)."""
+        table = open_table(newdata, "newdata")
+        rows = Rows(table)
+        columns, complaints = [], []
+        for term in self.terms:
+            if term.coding is NUMBER and term.computed is None:
+                array = table.arrays.get(term.name)
+                if is_plain(array):
+                    columns.append(array)
+                    continue
+            columns.append(term.code(rows))
+            if rows.unseen:
+                complaints.append(f"{term.name} has {listing(list(dict.fromkeys(rows.unseen)))}")
+                rows.unseen.clear()
+        new = NewRows(columns, table.index)
+        if self.offsets:
+            new.offset = np.sum([term.code(rows) for term in self.offsets], axis=0)
+        if response:
+            new.y = self._code_response(Rows(table))
+            if weights is not None:
+                unused = np.isnan(new.y)
+                amounts = read_amounts(weights, table, "nwts")
+                new.weights = np.where(unused & np.isnan(amounts), 0.0, amounts)
+                check_amounts(new.weights, table.index, "nwts")
+        if complaints:
+            warn_caller(
+                f"Levels never seen in training are treated as missing: {'; '.join(complaints)}."
+            )
+        return new
+
+    def _code_response(self, rows: Rows) -> FloatArray:
+        y = self.response.term.code(rows).copy()
+        if rows.unseen:
+            raise ValueError(
+                f"The response {self.response.name!r} in newdata has classes that the model "
+                f"was not fitted on: {listing(rows.unseen)}."
+            )
+        if np.isinf(y).any():
+            raise ValueError(f"The response {self.response.name!r} in newdata is infinite.")
+        return y
+
+    def to_json(self) -> dict[str, Any]:
+        """The schema in plain JSON types. A user's function is recorded by its name only."""
+        return {
+            "formula": self.formula,
+            "response": write_terms([self.response.term]),
+            "terms": write_terms(self.terms),
+            "offsets": write_terms(self.offsets),
+        }
+
+    @classmethod
+    def from_json(
+        cls, state: Any, functions: Mapping[str, Callable[..., Any]] | None = None
+    ) -> "Schema":
+        """Rebuild a schema from `to_json`, trusting nothing in it and running none of it."""
+        match state:
+            case {
+                "formula": str(formula),
+                "response": [first],
+                "terms": [*middle],
+                "offsets": [*last],
+            }:
+                (response,) = read_terms([first], functions or {})
+                terms, offsets = (read_terms(part, functions or {}) for part in (middle, last))
+                if (
+                    response.coding.clock is None
+                    and not response.coding.empty
+                    and all(term.kind == "number" for term in offsets)
+                    and (response.kind == "number" or not offsets)
+                    and len({term.name for term in terms}) == len(terms)
+                ):
+                    return cls(formula, Response(response), terms, offsets)
+        raise ValueError("The saved model's formula is damaged.")
+
+
+def _squeezed(name: str) -> str:
+    return name.replace(" ", "").replace("**", "^").replace("'", '"')

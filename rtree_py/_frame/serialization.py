@@ -1,0 +1,230 @@
+"""Terms to plain JSON and back. Reading accepts only the shapes that writing produces."""
+
+import datetime
+import enum
+import math
+import zoneinfo
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from .clock import STEPS, Clock
+from .coding import BOOLEAN, EMPTY, NUMBER, Coding
+from .expression import Call, Column, Constant, Expression, OwnCall, Rows, nodes
+from .functions import FUNCTIONS
+from .syntax import MAX_NESTING
+from .tables import Table
+from .terms import Term
+from .vectors import Kind, level_name
+
+Functions = Mapping[str, Callable[..., Any]]
+# One written operation can become a few calls, as scale() becomes a difference and a quotient.
+_MAX_DEPTH = 2 * MAX_NESTING + 2
+_SHARED = {"number": NUMBER, "boolean": BOOLEAN, "empty": EMPTY}
+
+
+class _MissingFunctionError(ValueError):
+    pass
+
+
+def write_terms(terms: Iterable[Term]) -> list[Any]:
+    return [
+        [term.name, _write_coding(term.coding), term.computed and _write_node(term.computed)]
+        for term in terms
+    ]
+
+
+def read_terms(entries: Iterable[Any], functions: Functions) -> list[Term]:
+    try:
+        return [_read_term(entry, functions) for entry in entries]
+    except _MissingFunctionError as error:
+        raise ValueError(str(error)) from None
+    except (ArithmeticError, LookupError, OSError, TypeError, ValueError) as error:
+        raise ValueError(f"The saved model's formula is damaged: {error}") from error
+
+
+def _read_term(entry: Any, functions: Functions) -> Term:
+    match entry:
+        case [str(name), coding, None]:
+            return Term(name, _read_coding(coding))
+        case [str(name), coding, node]:
+            term = Term(name, _read_coding(coding), _read_node(node, functions, 0))
+            _rehearse(term)
+            return term
+    raise ValueError("a term has the wrong shape.")
+
+
+def _rehearse(term: Term) -> None:
+    """Evaluate on no rows, which checks the built-ins' options and calls no user function."""
+    parts = list(nodes(term.expression))
+    columns = {node.name: np.empty(0) for node in parts if isinstance(node, Column)}
+    if not columns:
+        raise ValueError(f"{term.name} uses no column.")
+    if not any(isinstance(node, OwnCall) for node in parts):
+        if len(term.code(Rows(Table(columns, pd.RangeIndex(0), False, "newdata")))):
+            raise ValueError(f"{term.name} does not follow the rows.")
+
+
+def _write_coding(coding: Coding) -> Any:
+    if clock := coding.clock:
+        return [coding.kind, clock.step, clock.origin, _write_zone(clock.zone)]
+    if coding.values:
+        return [coding.kind, _write_value(coding.values)]
+    return "empty" if coding.empty else coding.kind
+
+
+def _read_coding(state: Any) -> Coding:
+    match state:
+        case str(name):
+            return _SHARED[name]
+        case ["datetime" | "duration" as kind, int(step), int(origin), zone]:
+            if step in STEPS and abs(origin * max(step // 10**9, 1)) < 2**63:
+                if kind == "datetime" or zone is None:
+                    return Coding(kind, clock=Clock(step, origin, _read_zone(zone)))
+        case ["factor" | "ordered" as kind, [_, *_] as levels]:
+            coding = Coding(kind, _read_levels(levels))
+            if len(set(coding.names)) == len(levels):
+                return coding
+    raise ValueError("a term's type is not valid.")
+
+
+def _read_levels(state: list[Any]) -> tuple[Any, ...]:
+    levels = tuple(_read_value(level, 0) for level in state)
+    if len(set(levels)) < len(levels) or any(pd.isna(level) is True for level in levels):
+        raise ValueError("a factor's levels repeat or are missing.")
+    return levels
+
+
+def _write_node(node: Expression) -> list[Any]:
+    if isinstance(node, Column):
+        return ["column", node.name, node.kind, _write_value(node.levels), _write_zone(node.zone)]
+    if isinstance(node, Constant):
+        return ["constant", _write_value(node.value)]
+    arguments = [_write_node(argument) for argument in node.arguments]
+    if isinstance(node, Call):
+        return ["call", node.function, arguments]
+    for value in node.inputs:
+        if (
+            isinstance(value, Constant)
+            and _read_value(_write_value(value.value), 0).__class__ is str
+        ):
+            if not isinstance(value.value, str):
+                raise ValueError(
+                    f"The model cannot be saved: {node.name}() is given a "
+                    f"{type(value.value).__name__}. Refer to it inside the function instead."
+                )
+    return ["own", node.name, arguments, {key: _write_node(value) for key, value in node.keywords}]
+
+
+def _read_node(state: Any, functions: Functions, depth: int) -> Expression:
+    if depth > _MAX_DEPTH:
+        raise ValueError("a term is nested too deeply.")
+    match state:
+        case ["column", str(name), kind, list(levels), zone] if kind in get_args(Kind):
+            if kind == "datetime" or zone is None:
+                return Column(name, kind, _read_levels(levels), _read_zone(zone))
+        case ["constant", value]:
+            return Constant(_read_value(value, 0))
+        case ["call", str(name), list(items)] if name in FUNCTIONS:
+            _, operands, options = FUNCTIONS[name]
+            arguments = tuple(_read_node(item, functions, depth + 1) for item in items)
+            if len(arguments) == operands + options and all(
+                isinstance(option, Constant) for option in arguments[operands:]
+            ):
+                return Call(name, arguments)
+        case ["own", str(name), list(items), dict(keywords)]:
+            if not callable(functions.get(name)):
+                raise _MissingFunctionError(
+                    f"The model's formula calls {name}(), which is not stored in the file. "
+                    f"If it is yours, pass it again: functions={{{name!r}: {name}}}."
+                )
+            return OwnCall(
+                name,
+                functions[name],
+                tuple(_read_node(item, functions, depth + 1) for item in items),
+                tuple(
+                    (key, _read_node(item, functions, depth + 1)) for key, item in keywords.items()
+                ),
+            )
+    raise ValueError("a term has an unknown function or part.")
+
+
+def _write_zone(zone: datetime.tzinfo | None) -> str | float | None:
+    """A zone's name, or its fixed offset in seconds."""
+    if zone is None:
+        return None
+    # zoneinfo, pytz and dateutil each keep the name in another place.
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    name = name or str(getattr(zone, "_filename", "")).rpartition("zoneinfo/")[2]
+    if name:
+        return str(name)
+    offset = zone.utcoffset(None)
+    if offset is None:
+        raise ValueError(f"The time zone {zone} has no name to save; use a named zone.")
+    return offset.total_seconds()
+
+
+def _read_zone(state: Any) -> datetime.tzinfo | None:
+    if state is None:
+        return None
+    if isinstance(state, str):
+        return zoneinfo.ZoneInfo(state)
+    return datetime.timezone(datetime.timedelta(seconds=state))
+
+
+def _write_value(value: Any) -> Any:
+    """A level or constant. A type that JSON has no place for is kept by its printed name."""
+    if isinstance(value, enum.Enum):
+        return level_name(value)
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, tuple | list):
+        return [_write_value(item) for item in value]
+    if isinstance(value, dict):
+        return {"mapping": _write_value(list(value.items()))}
+    if isinstance(value, datetime.datetime):
+        time = pd.Timestamp(value)
+        utc = time.tz_convert(None) if time.tz else time
+        return {"time": [utc.isoformat(), _write_zone(time.tz)]}
+    if isinstance(value, datetime.date):
+        return {"date": value.isoformat()}
+    if isinstance(value, datetime.timedelta):
+        return {"duration": pd.Timedelta(value).value}
+    if isinstance(value, Decimal):
+        return {"decimal": str(value)}
+    if isinstance(value, pd.Interval):
+        return {"interval": _write_value((value.left, value.right, value.closed))}
+    return level_name(value)
+
+
+def _read_value(state: Any, depth: int) -> Any:
+    if depth > 10:
+        raise ValueError("a value is nested too deeply.")
+    match state:
+        case None | bool() | int() | float() | str():
+            return state
+        case list(items):
+            return tuple(_read_value(item, depth + 1) for item in items)
+        case {"float": str(text)}:
+            return float(text)
+        case {"mapping": list(pairs)}:
+            return dict(_read_value(pairs, depth + 1))
+        case {"time": [str(text), zone]}:
+            time = pd.Timestamp(text)
+            return time if zone is None else time.tz_localize("UTC").tz_convert(_read_zone(zone))
+        case {"date": str(text)}:
+            return datetime.date.fromisoformat(text)
+        case {"duration": int(nanoseconds)}:
+            return pd.Timedelta(nanoseconds)
+        case {"decimal": str(text)}:
+            return Decimal(text)
+        case {"interval": [_, _, _] as parts}:
+            return pd.Interval(*_read_value(parts, depth + 1))
+    raise ValueError("a value has an unknown type.")

@@ -1,0 +1,151 @@
+"""pandas, polars and pyarrow tables and dicts of arrays, as named one-dimensional arrays."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .messages import listing, suggestion
+from .vectors import Positions, Vector, read
+
+MAX_ROWS = 2**31 - 1
+
+
+@dataclass(slots=True)
+class Table:
+    #: NumPy or pandas arrays, or narwhals series that are converted only if they are used.
+    arrays: dict[str, Any]
+    index: "pd.Index[Any]"
+    #: False when the table had no index of its own, so that a Series cannot align on it.
+    labelled: bool
+    argument: str
+
+    def require(self, name: str) -> None:
+        if name not in self.arrays:
+            raise ValueError(
+                f"{self.argument} has no column {name!r}.{suggestion(name, self.arrays)}"
+            )
+
+    def array(self, name: str) -> Any:
+        self.require(name)
+        array = self.arrays[name] = materialize(self.arrays[name], name)
+        return array
+
+    def vector(self, name: str, rows: Positions | None = None) -> Vector:
+        array = self.array(name)
+        return read(array if rows is None else array[rows], name)
+
+
+def open_table(data: Any, argument: str) -> Table:
+    """View a table's columns without copying them. Labels of any type are known by their text."""
+    index = None
+    if isinstance(data, pd.DataFrame):
+        labels, arrays, index = data.columns.tolist(), _pandas_arrays(data), data.index
+        n_rows = len(index)
+    elif isinstance(data, np.ndarray) and data.dtype.names:
+        return open_table({name: data[name] for name in data.dtype.names}, argument)
+    elif isinstance(data, Mapping):
+        labels = list(data)
+        arrays, index = _mapping_arrays(data, argument)
+        n_rows = len(arrays[0]) if arrays else 0
+    else:
+        import narwhals
+
+        table = narwhals.from_native(data, eager_only=True, pass_through=True)
+        if not isinstance(table, narwhals.DataFrame):
+            raise TypeError(
+                f"{argument} must be a pandas, polars or pyarrow table or a dict of arrays, not "
+                f"{type(data).__name__}. Wrap an array in pd.DataFrame(), take one row as "
+                ".iloc[[i]], and .collect() a lazy table."
+            )
+        labels, arrays, n_rows = table.columns, list(table.iter_columns()), len(table)
+    by_name = dict(zip(map(str, labels), arrays, strict=True))
+    if len(by_name) < len(labels):
+        repeated = [name for name, count in Counter(map(str, labels)).items() if count > 1]
+        raise ValueError(
+            f"{argument} has duplicate columns named {listing(repeated)}; rename them."
+        )
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"{argument} has {n_rows:,} rows; the limit is {MAX_ROWS:,}.")
+    if index is None:
+        return Table(by_name, pd.RangeIndex(n_rows), False, argument)
+    return Table(by_name, index, True, argument)
+
+
+def _pandas_arrays(data: pd.DataFrame) -> list[Any]:
+    # The public way to a column builds a Series, which takes longer than fitting a small tree.
+    # The blocks have had this shape throughout pandas 2 and 3.
+    manager: Any = data._mgr
+    arrays: list[Any] = [None] * len(data.columns)
+    for block in manager.blocks:
+        values = block.values
+        if values.ndim == 1:
+            arrays[block.mgr_locs.as_array[0]] = values
+        else:
+            for row, position in enumerate(block.mgr_locs.as_array.tolist()):
+                arrays[position] = values[row]
+    return arrays
+
+
+def _mapping_arrays(data: Mapping[Any, Any], argument: str) -> "tuple[list[Any], Any]":
+    one_row = all(pd.api.types.is_scalar(value) for value in data.values())
+    arrays: list[Any] = []
+    index = None
+    for label, value in data.items():
+        name = f"Column {label!r} of {argument}"
+        arrays.append(as_array([value] if one_row else value, name))
+        if len(arrays[-1]) != len(arrays[0]):
+            raise ValueError(f"{name} has {len(arrays[-1])} rows; the first has {len(arrays[0])}.")
+        if isinstance(value, pd.Series):
+            if index is not None and not index.equals(value.index):
+                raise ValueError(f"{name} has another index than those before it; align them.")
+            index = value.index
+    return arrays, index
+
+
+def as_array(value: Any, name: str) -> Any:
+    """Any sequence of single values as a NumPy or pandas array."""
+    if isinstance(value, pd.Series | pd.Index):
+        value = value.to_numpy() if isinstance(value.dtype, np.dtype) else value.array
+    elif isinstance(value, np.ma.MaskedArray):
+        value = np.where(np.ma.getmaskarray(value), None, value.data.astype(object))  # type: ignore[call-overload]
+    elif isinstance(value, range):
+        value = np.arange(value.start, value.stop, value.step)
+    elif isinstance(value, list | tuple):
+        value = np.fromiter(value, dtype=object, count=len(value))
+    elif not isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
+        import narwhals
+
+        series = narwhals.from_native(value, series_only=True, pass_through=True)
+        value = materialize(series, name) if isinstance(series, narwhals.Series) else value
+        value = value if hasattr(value, "dtype") and hasattr(value, "take") else np.asarray(value)
+    if value.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, but has shape {value.shape}.")
+    return np.asarray(value) if isinstance(value, np.ndarray) else value
+
+
+def materialize(column: Any, name: str) -> Any:
+    """A NumPy or pandas array for an entry of `Table.arrays`."""
+    if isinstance(column, np.ndarray | pd.api.extensions.ExtensionArray):
+        return column
+    import narwhals
+
+    dtype = column.dtype
+    if dtype.is_nested():
+        raise TypeError(f"{name!r} holds lists or other containers; give each row a single value.")
+    if not column.implementation.is_polars():
+        return as_array(column.to_pandas(), name)
+    # polars reaches pandas only through pyarrow, which its users need not have.
+    if dtype in (narwhals.Decimal, narwhals.Int128, narwhals.UInt128):
+        column = column.cast(narwhals.Float64)
+    values = column.to_native().to_numpy()
+    if dtype == narwhals.Enum:
+        return pd.Categorical(values, categories=list(dtype.categories))
+    if dtype == narwhals.Categorical:
+        return pd.Categorical(values)
+    if dtype == narwhals.Datetime and dtype.time_zone:
+        return pd.DatetimeIndex(values).tz_localize("UTC").tz_convert(dtype.time_zone).array
+    return values
