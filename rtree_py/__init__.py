@@ -1,1 +1,28 @@
-"""Decision trees with R's formula interface."""
+"""Decision trees, forests, boosting and BART with R's formula interface."""
+
+from . import datasets
+from ._models.cross_validation import CrossValidation, cv_tree
+from ._models.pruning import PruningPath, misclass_tree, prune_misclass, prune_tree, snip_tree
+from ._models.tree import tree
+from ._models.tree_fit import TreeFit
+from ._models.tree_options import TreeControl, tree_control
+from ._models.tree_plots import partition_tree, tile_tree
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CrossValidation",
+    "PruningPath",
+    "TreeControl",
+    "TreeFit",
+    "cv_tree",
+    "datasets",
+    "misclass_tree",
+    "partition_tree",
+    "prune_misclass",
+    "prune_tree",
+    "snip_tree",
+    "tile_tree",
+    "tree",
+    "tree_control",
+]

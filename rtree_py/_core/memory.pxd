@@ -1,4 +1,18 @@
 cdef void* allocate(list owner, Py_ssize_t count, Py_ssize_t size) except NULL
 cdef void* address(object array, object dtype, Py_ssize_t count=*) except? NULL
-cdef int resize(void* pointer, Py_ssize_t count, Py_ssize_t size) except -1 nogil
-cdef object copy_out(const void* source, Py_ssize_t count, object dtype)
+
+
+cdef class Buffer:
+    cdef char* data
+    cdef Py_ssize_t length, capacity, item_size
+
+    cdef int reserve(self, Py_ssize_t count) except -1 nogil
+    cdef object to_array(self, object dtype)
+
+
+cdef inline void* extend(Buffer buffer, Py_ssize_t count) except NULL nogil:
+    """Append `count` uninitialised items and return the first. Older pointers become stale."""
+    if buffer.length + count >= buffer.capacity:
+        buffer.reserve(buffer.length + count)
+    buffer.length += count
+    return buffer.data + (buffer.length - count) * buffer.item_size

@@ -1,7 +1,7 @@
 """The border between NumPy's arrays and the kernels' pointers."""
 
 cimport numpy as cnp
-from libc.stdlib cimport realloc
+from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy
 
 import numpy as np
@@ -41,19 +41,26 @@ cdef int out_of_memory() except -1 with gil:
     raise MemoryError("not enough memory to grow the tree")
 
 
-cdef int resize(void* pointer, Py_ssize_t count, Py_ssize_t size) except -1 nogil:
-    """Reallocate the block whose address is stored at `pointer`; on failure it stays as it was."""
-    cdef void* block
-    memcpy(&block, pointer, sizeof(block))
-    block = realloc(block, max(count * size, 1))
-    if block == NULL:
-        return out_of_memory()
-    memcpy(pointer, &block, sizeof(block))
-    return 0
+cdef class Buffer:
+    """An array that can grow without the GIL."""
 
+    def __init__(self, Py_ssize_t item_size):
+        self.item_size = item_size
 
-cdef object copy_out(const void* source, Py_ssize_t count, object dtype):
-    cdef cnp.ndarray array = np.empty(count, dtype)
-    if count:
-        memcpy(cnp.PyArray_DATA(array), source, cnp.PyArray_NBYTES(array))
-    return array
+    def __dealloc__(self):
+        free(self.data)
+
+    cdef int reserve(self, Py_ssize_t count) except -1 nogil:
+        cdef Py_ssize_t capacity = max(2 * count, 32)
+        cdef void* block = realloc(self.data, capacity * self.item_size)
+        if block == NULL:
+            return out_of_memory()
+        self.data, self.capacity = <char*>block, capacity
+        return 0
+
+    cdef object to_array(self, object dtype):
+        cdef Py_ssize_t size = self.length * self.item_size
+        cdef cnp.ndarray array = np.empty(size // np.dtype(dtype).itemsize, dtype)
+        if size:
+            memcpy(cnp.PyArray_DATA(array), self.data, size)
+        return array

@@ -109,6 +109,8 @@ class Tree(Trees):
     count: FloatArray  # Rows, repeats included.
     deviance: FloatArray
     value: FloatArray  # The mean of each node; for classes, a row of class totals.
+    # The class shares to predict, if the totals above were counted on other rows.
+    fitted_shares: FloatArray | None = None
 
     @property
     def has_classes(self) -> bool:
@@ -129,6 +131,8 @@ class Tree(Trees):
 
     @cached_property
     def shares(self) -> FloatArray:
+        if self.fitted_shares is not None:
+            return self.fitted_shares
         return self.value / self.weight[:, None]
 
     @cached_property
@@ -189,11 +193,19 @@ class Tree(Trees):
         """The subtree in which the marked nodes are leaves."""
         nodes, rules, levels, kept = extract(self, collapsed)
         starts = np.array([0, len(nodes)], np.int64)
-        details = (self.weight, self.count, self.deviance, self.value)
-        return Tree(nodes, rules, levels, starts, self.n_terms, *(each[kept] for each in details))
+        details = (each[kept] for each in (self.weight, self.count, self.deviance, self.value))
+        shares = None if self.fitted_shares is None else self.fitted_shares[kept]
+        return Tree(nodes, rules, levels, starts, self.n_terms, *details, fitted_shares=shares)
 
 
 def largest_class(shares: FloatArray) -> IntArray:
     """The first class of each row whose share is the largest, apart from rounding."""
     largest: IntArray = (shares >= shares.max(axis=1, keepdims=True) - TIE).argmax(axis=1)
     return largest
+
+
+def class_deviance(totals: FloatArray) -> FloatArray:
+    """The deviance of each row of class totals."""
+    shares = totals / totals.sum(axis=1, keepdims=True)
+    deviance: FloatArray = 0.0 - 2 * (totals * np.log(np.where(shares > 0, shares, 1.0))).sum(axis=1)
+    return deviance

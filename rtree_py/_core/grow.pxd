@@ -1,0 +1,74 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from .criteria cimport Summary
+from .factors cimport Levels
+from .memory cimport Buffer
+from .nodes cimport Cut, Node, Store
+from .scan cimport Split
+
+cdef enum:
+    # The columns of a node's details; its mean, or its class totals, come last.
+    WEIGHT = 0
+    COUNT = 1
+    IMPURITY = 2
+    GAIN = 3
+    VALUE = 4
+
+
+cdef struct Open:
+    # A leaf that may yet be split.
+    Py_ssize_t node  # Counted from its tree's root.
+    Py_ssize_t depth
+    Py_ssize_t start  # Where the feed keeps its rows.
+    Py_ssize_t size
+    Summary summary
+    Split split
+    Cut cut
+    uint8_t rule
+
+
+cdef class Builder:
+    cdef Buffer nodes, rules, levels, starts, details
+    cdef Py_ssize_t root, width
+
+    cdef int start_tree(self) except -1 nogil
+    cdef int add_leaves(self, Py_ssize_t count) except -1 nogil
+    cdef void describe(self, const Open* leaf) noexcept nogil
+    cdef int list_levels(self, Open* leaf, const Levels* levels, int32_t twice_cut) except -1 nogil
+    cdef Store store(self) noexcept nogil
+
+
+cdef inline Node* node_at(Builder builder, Py_ssize_t node) noexcept nogil:
+    return <Node*>builder.nodes.data + builder.root + node
+
+
+cdef inline double* details_at(Builder builder, Py_ssize_t node) noexcept nogil:
+    return <double*>builder.details.data + node * builder.width
+
+
+cdef class Feed:
+    cdef Builder builder
+
+    cdef int open_root(self, Open* root) except -1 nogil
+    cdef int search(self, Open* leaf) except -1 nogil
+    cdef int divide(self, const Open* parent, Open* children) except -1 nogil
+    cdef int arrange(
+        self, const Open* parent, const Open* children, const bint* searched
+    ) except -1 nogil
+    cdef int find_leaves(self, int32_t* leaves) except -1 nogil
+
+
+cdef class Grower:
+    cdef Feed feed
+    cdef readonly Builder builder
+    cdef Buffer queue, deferred
+    cdef double min_size, min_share, min_gain
+    cdef Py_ssize_t max_depth, max_leaves, defer_size
+    cdef bint best_first
+    cdef int64_t unchecked
+
+    cdef int grow(self) except -1 nogil
+    cdef int grow_from(self, Open* root) except -1 nogil
+    cdef bint may_split(self, const Open* leaf) noexcept nogil
+    cdef int offer(self, Open* leaf) except -1 nogil
+    cdef void take(self, Open* leaf) noexcept nogil

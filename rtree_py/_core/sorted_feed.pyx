@@ -1,0 +1,294 @@
+"""The exact feed: a node is one range of every column's sorted entries.
+
+A split partitions each column's range stably, so the children are sorted too. That is wasted on
+the columns that a forest will not draw; so nodes of up to `sort_below` rows keep only the first
+column's range, as their list of rows, and sort the columns that they draw.
+"""
+
+from libc.math cimport NAN
+from libc.string cimport memcpy
+
+from .criteria cimport SQUARES, enter_node, summarise
+from .cuts cimport cut_between
+from .entries cimport (
+    count_present, keep_rows, make_entry, partition, rank_of, row_of, sort_entries,
+)
+from .grow cimport VALUE, Builder, details_at, node_at
+from .memory cimport address, allocate
+from .nodes cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Store, side_of
+from .randomness cimport random_below
+from .search cimport Searcher
+from .team cimport Task, tick
+from .walk cimport BLOCK_ROWS, Block, walk
+
+import numpy as np
+
+cdef enum:
+    SHARED_CELLS = 4096  # Below this, handing out the terms costs more than it saves.
+    STOPPED = 2
+
+
+cdef class SortedFeed(Feed):
+    """Feeds `table` and `response` to a grower.
+
+    With `room`, each tree filters the table's order down to its sample, of at most that many rows.
+    Without it, growing rearranges the table's own order. With `parent`, the feed works on some of
+    that feed's nodes, on another thread.
+    """
+
+    def __init__(
+        self, table, response, settings, Team team, *, room=None, SortedFeed parent=None
+    ):
+        cdef Searcher searcher
+        cdef Py_ssize_t i, largest = table.values.shape[1] if room is None else room
+        self.table, self.settings, self.team = table, settings, team
+        self.memory = [response, parent]
+        self.builder = Builder(settings.n_classes)
+        self.n_terms, self.n_rows = table.values.shape
+        self.values = <const double*>address(table.values, np.float64)
+        self.kinds = <const uint8_t*>address(table.terms.kinds, np.uint8, self.n_terms)
+        self.mtry, self.sort_below = settings.mtry, settings.sort_below
+        self.list_ordered = settings.list_ordered
+        self.items.y = <const double*>address(response.y, np.float64, self.n_rows)
+        self.items.label = <const unsigned short*>address(response.labels, np.uint16, self.n_rows)
+        self.items.weight = <const double*>address(response.weights, np.float64, self.n_rows)
+        self.items.count = <const double*>address(response.counts, np.float64, self.n_rows)
+        self.included = <const uint8_t*>address(response.included, np.bool_, self.n_rows)
+        if parent is not None:
+            self.order, self.stride = parent.order, parent.stride
+        elif room is None:
+            self.order, self.stride = <Entry*>address(table.order, np.uint64), self.n_rows
+        else:
+            self.source, self.stride = <const Entry*>address(table.order, np.uint64), largest + 1
+            i = 1 if largest <= self.sort_below else max(self.n_terms, 1)
+            self.order = <Entry*>allocate(self.memory, i * self.stride, sizeof(Entry))
+        if self.sort_below:
+            self.ranks = <const uint32_t*>address(table.ranks, np.uint32)
+            i = min(self.sort_below, largest) + 1
+            self.sorted_here = <Entry*>allocate(self.memory, i, sizeof(Entry))
+            self.best_here = <Entry*>allocate(self.memory, i, sizeof(Entry))
+        if self.mtry:
+            self.terms = <int32_t*>allocate(self.memory, self.n_terms, sizeof(int32_t))
+        if team.size > 1:
+            self.splits = <Split*>allocate(self.memory, self.n_terms, sizeof(Split))
+        self.goes_right = <uint8_t*>allocate(self.memory, self.n_rows, 1)
+        self.workers = <Worker*>allocate(self.memory, team.size, sizeof(Worker))
+        for i in range(team.size):
+            searcher = Searcher(table.terms, settings, largest)
+            self.memory.append(searcher)
+            self.workers[i].searcher, self.workers[i].unchecked = <void*>searcher, 0
+            self.workers[i].spare = <Entry*>allocate(self.memory, largest + 1, sizeof(Entry))
+
+    cdef int open_root(self, Open* root) except -1 nogil:
+        cdef Py_ssize_t term
+        root.start, root.size = 0, self.n_rows
+        if self.source != NULL:
+            root.size = keep_rows(self.source, self.n_rows, self.included, self.order)
+            if root.size > self.sort_below and self.n_terms > 1:
+                self.team.run(<Task>filter_term, <void*>self, self.n_terms - 1)
+        for term in range(self.n_terms if self.mtry else 0):
+            self.terms[term] = term
+        self.summarise(root, self.order)
+        return 0
+
+    cdef void summarise(self, Open* leaf, const Entry* entries) noexcept nogil:
+        cdef double* value = details_at(self.builder, leaf.node) + VALUE
+        summarise(
+            &(<Searcher>self.workers[0].searcher).scan.scorer, &self.items, entries, leaf.size,
+            &leaf.summary, value,
+        )
+        if (<Searcher>self.workers[0].searcher).scan.scorer.criterion == SQUARES:
+            value[0] = leaf.summary.mean
+
+    cdef Entry* home(self, const Open* leaf) noexcept nogil:
+        """The node's entries in the order of the term that splits it."""
+        cdef Py_ssize_t column = leaf.split.term if leaf.size > self.sort_below else 0
+        return self.order + column * self.stride + leaf.start
+
+    cdef bint shares_work(self, const Open* leaf) noexcept nogil:
+        return self.team.size > 1 and leaf.size * self.n_terms >= SHARED_CELLS
+
+    cdef void enter(self, const Open* leaf, int worker) noexcept nogil:
+        enter_node(
+            &(<Searcher>self.workers[worker].searcher).scan.scorer,
+            &leaf.summary,
+            details_at(self.builder, leaf.node) + VALUE,
+        )
+
+    cdef bint search_term(
+        self, Py_ssize_t term, const Entry* entries, Py_ssize_t size, int worker, Split* best
+    ) noexcept nogil:
+        cdef Py_ssize_t n_present = count_present(entries, size)
+        return (<Searcher>self.workers[worker].searcher).search(
+            term, &self.items, entries, n_present, size - n_present, best
+        )
+
+    cdef int search(self, Open* leaf) except -1 nogil:
+        self.items.centre = leaf.summary.mean
+        self.enter(leaf, 0)
+        if self.shares_work(leaf) and not self.mtry and leaf.size > self.sort_below:
+            self.search_together(leaf)
+        else:
+            self.search_in_turn(leaf)
+        return 0 if leaf.split.term == LEAF else self.describe_split(leaf)
+
+    cdef int search_in_turn(self, Open* leaf) except -1 nogil:
+        cdef Py_ssize_t i, turn, term, size = leaf.size
+        cdef Entry* rows = self.order + leaf.start
+        cdef Entry* spare = self.workers[0].spare
+        cdef const uint32_t* ranks
+        for turn in range(self.mtry if self.mtry else self.n_terms):
+            term = turn
+            if self.mtry:  # The order of the draw breaks ties, so it favours no term.
+                i = turn + random_below(&self.random_state, self.n_terms - turn)
+                term = self.terms[i]
+                self.terms[i], self.terms[turn] = self.terms[turn], term
+            tick(&self.workers[0].unchecked, size + 8)
+            if size > self.sort_below:
+                self.search_term(term, rows + term * self.stride, size, 0, &leaf.split)
+                continue
+            ranks = self.ranks + term * self.n_rows
+            for i in range(size):
+                spare[i] = make_entry(ranks[row_of(rows[i])], row_of(rows[i]))
+            sort_entries(spare, size, self.sorted_here)
+            if self.search_term(term, self.sorted_here, size, 0, &leaf.split):
+                self.sorted_here, self.best_here = self.best_here, self.sorted_here
+        if size <= self.sort_below and leaf.split.term != LEAF:
+            memcpy(rows, self.best_here, size * sizeof(Entry))
+        return 0
+
+    cdef int search_together(self, Open* leaf) except -1 nogil:
+        cdef Split floor = leaf.split
+        cdef Py_ssize_t term
+        self.current = leaf
+        self.team.run(<Task>search_one_term, <void*>self, self.n_terms)
+        cdef double tolerance = (<Searcher>self.workers[0].searcher).scan.scorer.tolerance
+        for term in range(self.n_terms):
+            if self.splits[term].gain > leaf.split.gain + tolerance:
+                leaf.split = self.splits[term]
+        if leaf.split.term != LEAF and self.kinds[leaf.split.term] == FACTOR:
+            # Once more, for its list of levels.
+            self.search_term(leaf.split.term, self.home(leaf), leaf.size, 0, &floor)
+        return 0
+
+    cdef int describe_split(self, Open* leaf) except -1 nogil:
+        cdef const Entry* entries = self.home(leaf)
+        cdef const double* x = self.values + leaf.split.term * self.n_rows
+        cdef Py_ssize_t n_left = leaf.split.n_left, n_present = count_present(entries, leaf.size)
+        cdef void* searcher = self.workers[0].searcher
+        cdef int32_t twice_cut = 0
+        leaf.rule = leaf.split.missing
+        if self.kinds[leaf.split.term] != FACTOR:
+            if n_left == n_present:
+                leaf.cut.value = NAN
+                return 0
+            if self.kinds[leaf.split.term] != ORDERED or not self.list_ordered:
+                leaf.cut.value = cut_between(
+                    x[row_of(entries[n_left - 1])], x[row_of(entries[n_left])]
+                )
+                return 0
+            (<Searcher>searcher).list_ordered(entries, n_present, n_left)
+            twice_cut = rank_of(entries[n_left - 1]) + rank_of(entries[n_left])
+        return self.builder.list_levels(leaf, &(<Searcher>searcher).levels, twice_cut)
+
+    cdef void mark_sides(self, const Open* parent, Py_ssize_t n_present) noexcept nogil:
+        cdef const Entry* entries = self.home(parent)
+        cdef const int32_t* levels = <const int32_t*>self.builder.levels.data
+        cdef bint on_levels = self.kinds[parent.split.term] == FACTOR
+        cdef uint8_t side = 0
+        cdef Py_ssize_t i
+        for i in range(n_present):
+            if not on_levels:
+                side = i >= parent.split.n_left
+            elif i == 0 or rank_of(entries[i]) != rank_of(entries[i - 1]):
+                side = side_of(
+                    node_at(self.builder, parent.node), parent.rule, levels, rank_of(entries[i])
+                )
+            self.goes_right[row_of(entries[i])] = side
+        for i in range(n_present, parent.size):
+            self.goes_right[row_of(entries[i])] = parent.split.missing != MISSING_LEFT
+
+    cdef int divide(self, const Open* parent, Open* children) except -1 nogil:
+        cdef Entry* entries = self.home(parent)
+        cdef Py_ssize_t n_present = count_present(entries, parent.size)
+        cdef Py_ssize_t n_left = parent.split.n_left
+        if self.kinds[parent.split.term] == FACTOR or parent.split.missing == MISSING_LEFT:
+            self.mark_sides(parent, n_present)
+            n_left = partition(entries, parent.size, self.goes_right, self.workers[0].spare)
+        # Missing rows for which the split has no side stop here, at the end of the range.
+        self.n_placed = parent.size if parent.split.missing else n_present
+        children[0].start, children[0].size = parent.start, n_left
+        children[1].start, children[1].size = parent.start + n_left, self.n_placed - n_left
+        self.summarise(&children[0], entries)
+        self.summarise(&children[1], entries + n_left)
+        return 0
+
+    cdef int arrange(
+        self, const Open* parent, const Open* children, const bint* searched
+    ) except -1 nogil:
+        cdef Entry* entries = self.home(parent)
+        cdef uint8_t* goes_right = self.goes_right
+        cdef Py_ssize_t i, term, n_left = children[0].size
+        if max(searched[0] * n_left, searched[1] * children[1].size) <= self.sort_below:
+            if entries != self.order + parent.start and (searched[0] or searched[1]):
+                memcpy(self.order + parent.start, entries, parent.size * sizeof(Entry))
+            return 0
+        for i in range(parent.size):
+            goes_right[row_of(entries[i])] = i >= n_left
+        for i in range(self.n_placed, parent.size):
+            goes_right[row_of(entries[i])] = STOPPED
+        self.current = parent
+        if self.shares_work(parent):
+            return self.team.run(<Task>partition_term, <void*>self, self.n_terms)
+        for term in range(self.n_terms):
+            partition_term(self, term, 0)
+        return 0
+
+    cdef void place(self, Entry* entries, Py_ssize_t size, Entry* spare) noexcept nogil:
+        cdef Py_ssize_t i, kept = 0
+        if self.n_placed < size:
+            for i in range(size):
+                entries[kept] = entries[i]
+                kept += self.goes_right[row_of(entries[i])] != STOPPED
+        partition(entries, self.n_placed, self.goes_right, spare)
+
+    cdef int find_leaves(self, int32_t* leaves) except -1 nogil:
+        cdef Store store = self.builder.store()
+        cdef int64_t ends[BLOCK_ROWS]
+        cdef uint32_t rows[BLOCK_ROWS]
+        cdef Py_ssize_t i, first = 0
+        cdef Block block
+        block.stride, block.plain = self.n_rows, False
+        for i in range(BLOCK_ROWS):
+            rows[i] = i
+        while first < self.n_rows:
+            block.values = <double*>self.values + first
+            block.n_rows = min(<Py_ssize_t>BLOCK_ROWS, self.n_rows - first)
+            walk(&store, store.n_trees - 1, &block, rows, block.n_rows, False, ends)
+            for i in range(block.n_rows):
+                leaves[first + i] = ends[i]
+            first += BLOCK_ROWS
+        return 0
+
+
+cdef int filter_term(SortedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+    cdef Py_ssize_t term = index + 1, n = feed.n_rows
+    keep_rows(feed.source + term * n, n, feed.included, feed.order + term * feed.stride)
+    return tick(&feed.workers[worker].unchecked, n)
+
+
+cdef int search_one_term(SortedFeed feed, Py_ssize_t term, int worker) except -1 nogil:
+    cdef const Open* leaf = feed.current
+    cdef Split best = leaf.split
+    feed.enter(leaf, worker)
+    feed.search_term(term, feed.order + term * feed.stride + leaf.start, leaf.size, worker, &best)
+    feed.splits[term] = best
+    return tick(&feed.workers[worker].unchecked, leaf.size)
+
+
+cdef int partition_term(SortedFeed feed, Py_ssize_t term, int worker) except -1 nogil:
+    cdef const Open* parent = feed.current
+    cdef Entry* entries = feed.order + term * feed.stride + parent.start
+    if term != parent.split.term:
+        feed.place(entries, parent.size, feed.workers[worker].spare)
+    return tick(&feed.workers[worker].unchecked, parent.size)

@@ -1,0 +1,237 @@
+"""What the four kinds of fitted model share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._core.columns import Columns
+from .._core.store import FloatArray, largest_class
+from .._frame import Frame, Schema
+from .arguments import one_of
+from .dependence import Grid, make_grid
+from .running import thread_count
+from .training import matrix_of, row_weights
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Rows(NamedTuple):
+    """Coded rows to predict."""
+
+    columns: Columns
+    index: "pd.Index[Any]"
+    offset: FloatArray | None
+
+
+class Model(ABC):
+    """A fitted model.
+
+    Attributes
+    ----------
+    call : str
+        The call that fitted it.
+    """
+
+    # The first is the default.
+    _importance_kinds: ClassVar[tuple[str, ...]] = ("impurity", "splits")
+
+    def __init__(
+        self, schema: Schema, call: str, training: Frame | None, num_threads: int | None
+    ) -> None:
+        self.call = call
+        self._schema = schema
+        self._training = training  # A loaded model has none.
+        self._num_threads = num_threads
+
+    @property
+    def formula(self) -> str:
+        """The formula, as it was given."""
+        return self._schema.formula
+
+    @property
+    def terms(self) -> list[str]:
+        """The predictors' names."""
+        return [term.name for term in self._schema.terms]
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """The response's classes; None for regression."""
+        classes = self._schema.response.classes
+        return None if classes is None else list(classes)
+
+    @abstractmethod
+    def _fitted(self, rows: Rows) -> FloatArray:
+        """Values on the response's scale, offsets included; or rows by classes of probabilities."""
+
+    @abstractmethod
+    def _importance(self, kind: str) -> FloatArray:
+        """A value for each term."""
+
+    def _threads(self, cells: float) -> int:
+        return thread_count(self._num_threads, cells)
+
+    def _frame_for(self, purpose: str) -> Frame:
+        if self._training is None:
+            raise ValueError(
+                f"{purpose} needs the training rows, which a saved model does not keep; "
+                "pass new data where the call takes it, or fit the model again"
+            )
+        return self._training
+
+    def _rows(self, newdata: Any) -> Rows:
+        """The new data's rows, or without any, the training rows."""
+        rows = (
+            self._frame_for("predicting without newdata")
+            if newdata is None
+            else self._schema.code(newdata)
+        )
+        return Rows(Columns(rows.columns, len(rows.index)), rows.index, rows.offset)
+
+    def _prediction_type(self, type: str | None, *others: str) -> str:
+        """Check `type`, which may also be one of `others`."""
+        own = ("response",) if self._schema.response.classes is None else ("class", "prob")
+        if type is None or type == "response":
+            return own[0]
+        if type in ("class", "prob") and type not in own:
+            raise ValueError(
+                f"type={type!r} needs a response of classes, and {self._schema.response.name} "
+                "holds numbers; to classify, write factor() around it"
+            )
+        return one_of("type", type, *own, *others)
+
+    def _present(
+        self, fitted: FloatArray, index: "pd.Index[Any]", type: str
+    ) -> "pd.Series[Any] | pd.DataFrame":
+        """Wrap values, or class probabilities, as `predict` returns them."""
+        response = self._schema.response
+        if fitted.ndim == 1:
+            return pd.Series(fitted, index, name=response.name, copy=False)
+        if type != "class":
+            return pd.DataFrame(fitted, index, pd.Index(self.classes), copy=False)
+        labels = pd.Series(response.labels(largest_class(fitted)), index, name=response.name)
+        unknown = np.isnan(fitted[:, 0])
+        return labels.mask(unknown) if unknown.any() else labels
+
+    def importance(self, kind: str | None = None) -> "pd.Series[float]":
+        """How much each term matters, largest first.
+
+        Parameters
+        ----------
+        kind : {"impurity", "splits", "permutation"}, optional
+            "impurity" is the loss that the term's splits remove, the default for a tree and for
+            boosting. "splits" is the term's share of all splits, and BART's only kind.
+            "permutation" is a forest's default: the rise in out-of-bag error when the term is
+            shuffled, which does not favour terms with many values.
+
+        Returns
+        -------
+        pandas.Series
+            Indexed by term, and named after the kind.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> rt.tree("Species ~ .", rt.datasets.load("iris")).importance().round(1)
+        Petal.Length    211.2
+        Petal.Width      95.7
+        Sepal.Length      4.7
+        Sepal.Width       0.0
+        Name: impurity, dtype: float64
+        """
+        kinds = self._importance_kinds
+        kind = one_of("kind", kinds[0] if kind is None else kind, *kinds)
+        values = pd.Series(self._importance(kind), self.terms, np.float64, kind, copy=True)
+        return values.sort_values(ascending=False, kind="stable")
+
+    def partial_dependence(
+        self,
+        terms: str | Sequence[str],
+        *,
+        grid: int | Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+    ) -> "pd.Series[Any] | pd.DataFrame":
+        """The average prediction over all training rows, with one or two terms set to each value.
+
+        Parameters
+        ----------
+        terms : str or pair of str
+        grid : int, sequence or dict, optional
+            The most points for a term of numbers (50 for one term, 20 for two), which are spread
+            over its quantiles. Or the values themselves; for two terms, a dict of them.
+
+        Returns
+        -------
+        pandas.Series or pandas.DataFrame
+            Indexed by the terms' values. For classes, a column of probabilities for each.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> fit = rt.tree("accel ~ times", rt.datasets.load("mcycle"))
+        >>> fit.partial_dependence("times", grid=[10, 20]).round(1).tolist()
+        [-4.4, -114.7]
+        """
+        frame = self._frame_for("partial_dependence")
+        points = make_grid(frame, terms, grid)
+        weights = self._averaging_weights(frame)
+        return self._present(self._average(frame, weights, points), points.index, "prob")
+
+    def _averaging_weights(self, frame: Frame) -> FloatArray | None:
+        return row_weights(frame)
+
+    def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
+        """Predict every row at every point. A model that is linear in its leaves can do better."""
+        columns = list(matrix_of(frame))
+        averages = []
+        for point in grid.values.T:
+            for term, value in zip(grid.terms, point, strict=True):
+                columns[term] = np.broadcast_to(value, len(frame.y))
+            rows = Rows(Columns(columns, len(frame.y)), frame.index, frame.offset)
+            averages.append(np.average(self._fitted(rows), 0, weights))
+        return np.array(averages)
+
+    def plot_importance(
+        self, kind: str | None = None, *, top: int = 20, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw the `top` terms of :meth:`importance` as bars.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> ax = rt.tree("medv ~ .", rt.datasets.load("boston")).plot_importance()
+        """
+        from .. import _plots
+
+        return _plots.plot_importance(self.importance(kind), top=top, ax=ax)
+
+    def plot_partial_dependence(
+        self,
+        terms: str | Sequence[str],
+        *,
+        grid: int | Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw :meth:`partial_dependence`.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> ax = rt.tree("medv ~ .", rt.datasets.load("boston")).plot_partial_dependence("lstat")
+        """
+        from .. import _plots
+
+        return _plots.plot_partial_dependence(self.partial_dependence(terms, grid=grid), ax=ax)
+
+
+def sum_by_term(terms: Any, values: FloatArray | None, n_terms: int) -> FloatArray:
+    """Total the nodes' `values` by the term that they split on."""
+    return np.bincount(terms + 1, values, n_terms + 1)[1:].astype(np.float64)
+
+
+def split_shares(terms: Any, n_terms: int) -> FloatArray:
+    """Each term's share of the splits, given every node's term."""
+    counts = sum_by_term(terms, None, n_terms)
+    return counts / max(float(counts.sum()), 1)

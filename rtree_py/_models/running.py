@@ -1,0 +1,106 @@
+"""Where long work runs, and how it shows its progress."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from threading import Event
+from typing import TypeVar
+
+import numpy as np
+
+from .._core.team import Team, stop_when
+from .arguments import flag, optional_whole_number
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Advance = Callable[[int], object]
+
+# Starting a thread costs about as much as growing a tree on this many cells.
+CELLS_PER_THREAD = 20_000
+PROGRESS_DELAY = 1.5
+BATCHES_PER_THREAD = 10
+# Each batch carries the table to its worker.
+EXECUTOR_BATCHES = 16
+
+
+@cache
+def usable_cores() -> int:
+    import joblib  # It knows about affinity masks and container quotas.
+
+    return int(joblib.cpu_count())
+
+
+def thread_count(num_threads: int | None, cells: float = np.inf) -> int:
+    """The threads to use for work on this many cells of a table."""
+    asked = optional_whole_number("num_threads", num_threads, 1, 1024)
+    if cells < 2 * CELLS_PER_THREAD:
+        return 1
+    return int(min(asked or usable_cores(), cells / CELLS_PER_THREAD))
+
+
+def team_for(num_threads: int | None, cells: float) -> Team:
+    return Team(thread_count(num_threads, cells))
+
+
+@contextmanager
+def progress_bar(progress: bool | None, total: int, unit: str) -> Iterator[Advance]:
+    """Yield a function that counts work done. By default a bar shows only to a waiting person."""
+    if progress is None:
+        shown = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    else:
+        shown = flag("progress", progress)
+    if not shown:
+        yield id
+        return
+    from tqdm import tqdm
+
+    delay = 0 if progress else PROGRESS_DELAY
+    with tqdm(total=total, unit=unit, delay=delay, leave=bool(progress)) as bar:
+        yield bar.update
+
+
+def run_batches(
+    function: Callable[[Shared, Sequence[Item]], Result],
+    shared: Shared,
+    items: Sequence[Item],
+    *,
+    threads: int,
+    executor: Executor | None = None,
+    advance: Advance = id,
+) -> list[Result]:
+    """Call ``function(shared, batch)`` on consecutive batches of `items`; give results in order.
+
+    The batches vary with the threads, so an item's result must not depend on its batch.
+    """
+    if executor is not None and not isinstance(executor, Executor):
+        raise TypeError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
+            "with Dask, pass client.get_executor()"
+        )
+    count = min(len(items), EXECUTOR_BATCHES if executor else BATCHES_PER_THREAD * threads)
+    batches = [items[i * len(items) // count : (i + 1) * len(items) // count] for i in range(count)]
+    if executor is None and min(threads, count) <= 1:
+        results = []
+        for batch in batches:
+            results.append(function(shared, batch))
+            advance(len(batch))
+        return results
+    with ExitStack() as on_exit:
+        if executor is None:
+            stop = Event()
+            executor = on_exit.enter_context(
+                ThreadPoolExecutor(threads, "rtree_py", stop_when, (stop,))
+            )
+            on_exit.callback(stop.set)
+        sizes = {}
+        for batch in batches:
+            future = executor.submit(function, shared, batch)
+            on_exit.callback(future.cancel)
+            sizes[future] = len(batch)
+        for future in as_completed(sizes):
+            future.result()
+            advance(sizes[future])
+        return [future.result() for future in sizes]

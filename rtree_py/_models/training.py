@@ -1,0 +1,82 @@
+"""From a frame of coded columns to what the core grows on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.columns import Columns
+from .._core.growing import Response, SortedTable, Terms
+from .._core.ranks import sort_columns
+from .._core.store import FACTOR, NUMBER, ORDERED, FloatArray
+from .._core.team import Team
+from .._frame import Frame, Schema
+
+KINDS = {"factor": FACTOR, "ordered": ORDERED}
+# Beyond these, products of weights and squares leave the range of a double.
+LARGEST_RESPONSE = 1e100
+WEIGHT_RANGE = 1e100
+
+
+def cells_of(frame: Frame) -> int:
+    return len(frame.y) * len(frame.columns)
+
+
+def terms_of(schema: Schema) -> Terms:
+    kinds = np.array([KINDS.get(term.kind, NUMBER) for term in schema.terms], np.uint8)
+    return Terms(kinds, max([len(term.levels) for term in schema.terms], default=0))
+
+
+def snapshot(frame: Frame, team: Team) -> Frame:
+    """The frame with its own copy of the columns, as one terms-by-rows matrix."""
+    return replace(frame, columns=Columns(frame.columns, len(frame.y)).snapshot(team))
+
+
+def matrix_of(frame: Frame) -> FloatArray:
+    """The columns of a snapshot."""
+    return np.ascontiguousarray(frame.columns)
+
+
+def sorted_table(frame: Frame, team: Team) -> SortedTable:
+    values, terms = matrix_of(frame), terms_of(frame.schema)
+    return SortedTable(values, terms, sort_columns(values, terms.kinds, team))
+
+
+def row_weights(frame: Frame) -> FloatArray | None:
+    """What each row weighs in a loss: its weight times its count."""
+    if frame.weights is None or frame.counts is None:
+        return frame.counts if frame.weights is None else frame.weights
+    return frame.weights * frame.counts
+
+
+def weight_unit(weights: FloatArray | None) -> float:
+    """A power of two that brings the weights near 1, and so changes none of their digits."""
+    if weights is None:
+        return 1.0
+    largest = weights.max()
+    if weights.min() < largest / WEIGHT_RANGE:
+        raise ValueError(f"weights must be 0, or within a factor of {WEIGHT_RANGE:g} of the largest")
+    return 1.0 if 1 <= largest <= 1024 else 2.0 ** np.floor(np.log2(largest))
+
+
+def target_of(frame: Frame) -> FloatArray:
+    """The response less any offset."""
+    target = frame.y if frame.offset is None else frame.y - frame.offset
+    if np.abs(target).max() > LARGEST_RESPONSE:
+        raise ValueError(
+            f"the response {frame.schema.response.name} has values beyond {LARGEST_RESPONSE:g}, "
+            "too large to square; rescale it"
+        )
+    return target
+
+
+def refuse_class_offset(schema: Schema) -> None:
+    if schema.has_offset and schema.response.classes is not None:
+        raise ValueError(f"offset() needs a response of numbers, and {schema.response.name} is not")
+
+
+def response_of(frame: Frame) -> Response:
+    """The response alone, without weights."""
+    refuse_class_offset(frame.schema)
+    if frame.schema.response.classes is None:
+        return Response(y=target_of(frame))
+    return Response(labels=frame.y.astype(np.uint16))
