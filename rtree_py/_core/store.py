@@ -207,5 +207,7 @@ def largest_class(shares: FloatArray) -> IntArray:
 def class_deviance(totals: FloatArray) -> FloatArray:
     """The deviance of each row of class totals."""
     shares = totals / totals.sum(axis=1, keepdims=True)
-    deviance: FloatArray = 0.0 - 2 * (totals * np.log(np.where(shares > 0, shares, 1.0))).sum(axis=1)
+    deviance: FloatArray = 0.0 - 2 * (totals * np.log(np.where(shares > 0, shares, 1.0))).sum(
+        axis=1
+    )
     return deviance

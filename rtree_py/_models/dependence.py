@@ -40,11 +40,17 @@ def make_grid(frame: Frame, terms: str | Sequence[str], grid: Any) -> Grid:
     for name, position in zip(names, positions, strict=True):
         term, wanted = schema.terms[position], grid.get(name)
         axes.append(
-            _axis(term, frame.columns[position], DEFAULT_POINTS[len(names)] if wanted is None else wanted)
+            _axis(
+                term,
+                frame.columns[position],
+                DEFAULT_POINTS[len(names)] if wanted is None else wanted,
+            )
         )
         labels.append(pd.Index(term.decode(axes[-1]), name=term.name))
     values = np.array([mesh.ravel() for mesh in np.meshgrid(*axes, indexing="ij")])
-    return Grid(positions, values, labels[0] if len(axes) == 1 else pd.MultiIndex.from_product(labels))
+    return Grid(
+        positions, values, labels[0] if len(axes) == 1 else pd.MultiIndex.from_product(labels)
+    )
 
 
 def _axis(term: Term, column: FloatArray, wanted: Any) -> FloatArray:

@@ -49,7 +49,9 @@ def _balance(groups: Sequence[int], sizes: Sequence[int], n_folds: int) -> Codes
     return np.array(folds, np.intp)
 
 
-def deal_counts(counts: NDArray[np.float64], n_folds: int, random: np.random.Generator) -> list[Codes]:
+def deal_counts(
+    counts: NDArray[np.float64], n_folds: int, random: np.random.Generator
+) -> list[Codes]:
     """For each fold, how many of each row's cases it holds."""
     left = counts.astype(np.intp)
     total = int(left.sum())

@@ -54,7 +54,9 @@ def weight_unit(weights: FloatArray | None) -> float:
         return 1.0
     largest = weights.max()
     if weights.min() < largest / WEIGHT_RANGE:
-        raise ValueError(f"weights must be 0, or within a factor of {WEIGHT_RANGE:g} of the largest")
+        raise ValueError(
+            f"weights must be 0, or within a factor of {WEIGHT_RANGE:g} of the largest"
+        )
     return 1.0 if 1 <= largest <= 1024 else 2.0 ** np.floor(np.log2(largest))
 
 

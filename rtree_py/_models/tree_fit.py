@@ -201,7 +201,9 @@ class TreeFit(Model):
 
     def _by_node(self, values: FloatArray, name: str) -> "pd.Series[float]":
         preorder = self._tree.layout.preorder
-        return pd.Series(values[preorder], pd.Index(self._tree.numbers[preorder], name="node"), name=name)
+        return pd.Series(
+            values[preorder], pd.Index(self._tree.numbers[preorder], name="node"), name=name
+        )
 
     def residuals(self, type: str = "usual") -> "pd.Series[float]":
         """The training rows' residuals.

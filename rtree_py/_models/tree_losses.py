@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 from .._core.columns import Columns
 from .._core.nodes import sum_upward
 from .._core.predict import find_nodes
-from .._core.pruning import NodeLoss, Sequence, class_loss, class_totals, held_out_loss, weakest_links
+from .._core.pruning import (
+    NodeLoss,
+    Sequence,
+    class_loss,
+    class_totals,
+    held_out_loss,
+    weakest_links,
+)
 from .._core.store import FloatArray, Tree
 from .._frame import Schema
 from .arguments import number, one_of

@@ -1,0 +1,13 @@
+from .store import FloatArray, IntArray, Tree, Trees
+
+def divide_undecided(tree: Tree, values: FloatArray, fitted: FloatArray) -> FloatArray: ...
+def average_over_rows(
+    trees: Trees,
+    values: FloatArray,
+    weights: FloatArray | None,
+    terms: list[int],
+    grid: FloatArray,
+    fitted: FloatArray,
+    fitted_rows: IntArray | None,
+    stop: bool,
+) -> FloatArray: ...
