@@ -1,8 +1,11 @@
 """Nodes and a schema -> text, tables and exports."""
 
+from .dot import to_dot
 from .fields import Report
 from .frames import node_frame, share_frame
 from .numbers import format_number
+from .rules import rule_frame
+from .sql import to_sql
 from .summary import TreeSummary, summarise
 from .table import node_table, node_table_html, node_table_preview
 
@@ -14,6 +17,9 @@ __all__ = [
     "node_table",
     "node_table_html",
     "node_table_preview",
+    "rule_frame",
     "share_frame",
     "summarise",
+    "to_dot",
+    "to_sql",
 ]

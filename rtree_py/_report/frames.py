@@ -46,12 +46,12 @@ def node_index(tree: Tree, nodes: IntArray) -> "pd.Index[Any]":
 def fitted_values(tree: Tree, schema: Schema, nodes: IntArray) -> Any:
     """The nodes' means, or their classes."""
     if tree.has_classes:
-        return pd.Categorical.from_codes(tree.majority[nodes], _classes(schema))
+        return schema.response.labels(tree.majority[nodes])
     return tree.value[nodes]
 
 
 def _classes(schema: Schema) -> "pd.Index[Any]":
-    return pd.Index(schema.response.classes)
+    return pd.Index(list(schema.response.classes or ()), tupleize_cols=False)
 
 
 def _without_spacing(label: str) -> str:

@@ -1,7 +1,9 @@
 """What each split says about its two sides, in the user's names."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -19,24 +21,29 @@ class Sides(NamedTuple):
     right: list[str]
 
 
-def describe_splits(tree: Tree, schema: Schema, splits: IntArray, pretty: int | None = 0) -> Sides:
-    """Label `splits`: ``" < 2.45"``, ``": Bad,Medium or NA"``, ``" is not NA"`` and so on."""
+def describe_splits(
+    tree: Tree, schema: Schema, splits: IntArray, pretty: int | None = 0, room: int | None = None
+) -> Sides:
+    """Label `splits`: ``" < 2.45"``, ``": Bad,Medium or NA"``, ``" is not NA"`` and so on.
+
+    A list of levels longer than `room` characters ends in a count of the rest.
+    """
     terms = tree.nodes["term"][splits].tolist()
     cuts = tree.nodes["cut"][splits].tolist()
     colon = ":" if pretty is None else ": "
-    level_names: dict[int, list[str]] = {}
+    level_names: dict[int, Sequence[str]] = {}
     sides = Sides([], [], [])
     rules = tree.rules[splits].tolist()
     for node, position, cut, rule in zip(splits.tolist(), terms, cuts, rules, strict=True):
         term = schema.terms[position]
         sides.names.append(term.name)
-        if rule & (LEVEL_MASKS | LEVEL_LIST) or term.kind == "ordered":
+        if has_levels(term):
             if position not in level_names:
-                level_names[position] = shorten_levels(names_of_levels(term), pretty)
+                level_names[position] = shorten_levels(term.levels, pretty)
             names = level_names[position]
             left, right = (
-                colon + ",".join([names[level] for level in side]) if side else ""
-                for side in levels_by_side(tree, node, len(names))
+                colon + _listing([names[level] for level in side], room) if side else ""
+                for side in tree.split_levels(node) or routed_levels(tree, node, len(names))
             )
         elif cut != cut:
             left = right = ""
@@ -67,24 +74,26 @@ def branch_labels(tree: Tree, schema: Schema, nodes: IntArray, pretty: int | Non
     return [texts[choice] for choice in choices.tolist()]
 
 
-def levels_by_side(tree: Tree, node: int, n_levels: int) -> tuple[list[int], list[int]]:
-    """The levels on each side of a split on a factor, whether it lists them or cuts them."""
-    listed = tree.split_levels(node)
-    if listed is not None:
-        return listed
-    goes_right = np.arange(n_levels) >= tree.nodes["cut"][node]
+def _listing(names: list[str], room: int | None) -> str:
+    text = ",".join(names)
+    if room is None or len(text) <= room or len(names) < 3:
+        return text
+    kept = max(bisect_right(list(accumulate(len(name) + 1 for name in names)), room - 8), 1)
+    return f"{','.join(names[:kept])} +{len(names) - kept} more"
+
+
+def routed_levels(tree: Tree, node: int, n_levels: int) -> tuple[list[int], list[int]]:
+    """The levels that a split sends each way. An ordered factor's cut places absent levels too."""
+    cut = tree.nodes["cut"][node]
+    if tree.rules[node] & LEVEL_LIST:
+        cut = tree.levels[int(cut) + 1] / 2
+    if tree.rules[node] & LEVEL_MASKS or cut == 0:
+        return tree.split_levels(node) or ([], list(range(n_levels)))
+    goes_right = np.arange(n_levels) >= cut
     return np.flatnonzero(~goes_right).tolist(), np.flatnonzero(goes_right).tolist()
 
 
-def names_of_levels(term: Term) -> list[str]:
-    return [str(level) for level in (() if term.levels is None else term.levels)]
-
-
-def names_of_classes(schema: Schema) -> list[str]:
-    return list(schema.response.class_names or ())
-
-
-def shorten_levels(names: list[str], pretty: int | None) -> list[str]:
+def shorten_levels(names: Sequence[str], pretty: int | None) -> Sequence[str]:
     """R's `pretty`: 0 keeps the names, None gives letters, and a length abbreviates them."""
     if pretty is None:
         return [_letters(position) for position in range(len(names))]
@@ -128,3 +137,7 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def has_levels(term: Term) -> bool:
+    return term.kind in ("factor", "ordered")

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.store import IntArray, Tree
 from .._frame import Schema
-from .labels import branch_labels, names_of_classes, printable
+from .labels import branch_labels, printable
 from .numbers import checked_digits, common_format, format_rounded, format_weights
 
 PREVIEW_NODES = 255
@@ -57,7 +57,7 @@ def _table(tree: Tree, schema: Schema, nodes: IntArray, digits: int, pretty: int
     heading = "node), split, n, deviance, yval"
     if tree.has_classes:
         heading += ", (yprob)"
-        classes = [printable(name) for name in names_of_classes(schema)]
+        classes = [printable(name) for name in schema.response.class_names]
         columns.append([classes[position] for position in tree.majority[nodes].tolist()])
         columns.append(_shares(tree, nodes, digits))
     else:

@@ -1,0 +1,18 @@
+"""Nodes, a schema and curves -> matplotlib. The models import this package on first use."""
+
+from .curves import plot_curves, plot_path, plot_trace
+from .dendrogram import plot_dendrogram
+from .effects import plot_importance, plot_partial_dependence
+from .partition import plot_partition
+from .tiles import plot_tiles
+
+__all__ = [
+    "plot_curves",
+    "plot_dendrogram",
+    "plot_importance",
+    "plot_partial_dependence",
+    "plot_partition",
+    "plot_path",
+    "plot_tiles",
+    "plot_trace",
+]

@@ -1,0 +1,116 @@
+"""What all plots share: the Axes, colours, legends, and axes in the user's own units."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps, dates
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import to_hex
+
+from .._core.store import FloatArray
+from .text import PLAIN, measure, one_line
+
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#555555")
+BLUE, RED = PALETTE[:2]
+GREY = "#808080"
+MOST_LEGEND_ENTRIES = 12
+TICK_SIZE = 9.0
+DURATION_UNITS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
+    if ax is None:
+        return plt.subplots(figsize=size, layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
+    return ax
+
+
+def name_axes(ax: Axes, x: str, y: str) -> None:
+    ax.set_xlabel(one_line(x), **PLAIN)
+    ax.set_ylabel(one_line(y), **PLAIN)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def size_in_points(ax: Axes) -> tuple[float, float]:
+    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    return width, height
+
+
+def colours(count: int) -> list[str]:
+    if count <= len(PALETTE):
+        return list(PALETTE[:count])
+    return [to_hex(colour) for colour in colormaps["turbo"](np.linspace(0.05, 0.95, count))]
+
+
+def add_legend(
+    ax: Axes, handles: Sequence[Artist], names: Sequence[Any], title: Any = None, *, beside: bool
+) -> None:
+    """A legend of the first few handles, `beside` the plot or where it covers least."""
+    handles = handles[:MOST_LEGEND_ENTRIES]
+    heading = "" if title is None else one_line(title)
+    if len(names) > len(handles):
+        heading += f" ({len(handles)} of {len(names)})"
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
+    # Names go in afterwards: matplotlib would drop one that starts with an underscore.
+    legend = ax.legend(
+        handles,
+        ["name"] * len(handles),
+        title=heading.strip(),
+        frameon=False,
+        fontsize="small",
+        title_fontsize="small",
+        alignment="left",
+        **({"loc": "best"} | place),
+    )
+    legend.get_title().set(**PLAIN)
+    for text, name in zip(legend.get_texts(), names, strict=False):
+        text.set(text=one_line(name), **PLAIN)
+
+
+def add_colour_bar(ax: Axes, scale: ScalarMappable, name: str) -> None:
+    ax.figure.colorbar(scale, ax=ax).set_label(one_line(name), **PLAIN)
+
+
+def place_values(ax: Axes, axis: XAxis | YAxis, values: "pd.Index[Any]", name: str) -> FloatArray:
+    """Name and tick `axis` for numbers, times, durations or levels; give the values' positions."""
+    if isinstance(values, pd.DatetimeIndex):
+        locator = dates.AutoDateLocator(values.tz, minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator, values.tz))  # type: ignore[no-untyped-call]
+        universal = values if values.tz is None else values.tz_convert(None)
+        positions = dates.date2num(universal.to_numpy())  # type: ignore[no-untyped-call]
+    elif isinstance(values, pd.TimedeltaIndex):
+        seconds = values.to_numpy() / np.timedelta64(1, "s")
+        longest = np.nanmax(np.abs(seconds))
+        unit = next((u for u, length in DURATION_UNITS.items() if longest >= 3 * length), "seconds")
+        positions, name = seconds / DURATION_UNITS[unit], f"{name} ({unit})"
+    elif is_discrete(values):
+        positions = np.arange(len(values))
+        _tick_levels(ax, axis, [one_line(value, 24) for value in values])
+    else:
+        positions = values.to_numpy()
+    axis.set_label_text(one_line(name), **PLAIN)
+    return np.asarray(positions, np.float64)
+
+
+def is_discrete(values: "pd.Index[Any]") -> bool:
+    return values.dtype.kind not in "iufmM"
+
+
+def _tick_levels(ax: Axes, axis: XAxis | YAxis, names: list[str]) -> None:
+    """Tick as many levels as have room, upright where they do not fit side by side."""
+    is_horizontal = axis is ax.xaxis
+    room = 0.8 * size_in_points(ax)[0 if is_horizontal else 1] / TICK_SIZE
+    step = int(np.ceil(1.3 * len(names) / room))
+    shown = names[::step]
+    upright = is_horizontal and max(measure(name)[0] for name in shown) * len(shown) > room
+    ticks = range(0, len(names), step)
+    axis.set_ticks(ticks, shown, rotation=90 * upright, fontsize=TICK_SIZE, **PLAIN)

@@ -1,0 +1,219 @@
+"""The labelled tree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral, Real
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from .._core.store import FloatArray, IntArray, Tree
+from .._frame import Schema
+from .._report.labels import describe_splits
+from .._report.numbers import checked_digits, format_number
+from .canvas import BLUE, GREY, axes_or_new, size_in_points
+from .layout import GAP, Sketch, leading_splits
+from .text import PLAIN, SMALLEST_FONT, Fitted, LabelFitter, measure, one_line
+
+FONT_SIZE = 9.0
+WHOLE_LEAVES = 64  # A tree with more leaves than this shows only its top,
+TOP_LEAVES = 32  # which has this many tips,
+MOST_LEAVES = 256  # or up to this many if max_depth asks for them.
+USUAL_DEPTH, DEEPEST = 20, 64
+LEVEL_ROOM = 32
+MOST_SHARES = 4
+MARK_HEIGHT = 1.1
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Where the tips were drawn: their nodes, and the top centre of the room below each label."""
+
+    ax: Axes
+    tips: IntArray
+    x: FloatArray
+    y: FloatArray
+
+
+def plot_dendrogram(
+    tree: Tree,
+    schema: Schema,
+    *,
+    label: str | None = "yval",
+    uniform: bool = False,
+    digits: int | None = 4,
+    fontsize: float | None = None,
+    max_depth: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the tree; a row that meets a split's condition goes left."""
+    if fontsize is not None and not (isinstance(fontsize, Real) and 1 <= fontsize <= 200):
+        raise ValueError(f"fontsize must be a number of points from 1 to 200, not {fontsize!r}")
+    if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
+        raise ValueError(f"max_depth must be a whole number, 0 or more, not {max_depth!r}")
+    leaf_text = leaf_labeller(tree, schema, label, 4 if digits is None else checked_digits(digits))
+    return draw_tree(tree, schema, leaf_text, uniform, fontsize, max_depth, ax).ax
+
+
+def leaf_labeller(
+    tree: Tree, schema: Schema, label: str | None, digits: int
+) -> Callable[[int], str]:
+    """What to write for a node: its value or class, its class shares, or nothing."""
+    if label not in ("yval", "yprob", None):
+        raise ValueError(f'label must be "yval", "yprob" or None, not {label!r}')
+    if label is None:
+        return lambda node: ""
+    if not tree.has_classes:
+        if label == "yprob":
+            raise ValueError('label="yprob" needs a classification tree; use label="yval"')
+        return lambda node: format_number(tree.value[node], digits)
+    classes = [one_line(name, 30) for name in schema.response.class_names]
+    if label == "yval":
+        return lambda node: classes[tree.majority[node]]
+
+    def shares(node: int) -> str:
+        row, shown = tree.shares[node], np.arange(len(classes))
+        if len(classes) > MOST_SHARES:
+            shown = np.argsort(-row, kind="stable")[: min(np.count_nonzero(row), MOST_SHARES)]
+        return "\n".join(f"{classes[i]} {row[i]:.{max(digits - 2, 1)}f}" for i in shown)
+
+    return shares
+
+
+def draw_tree(
+    tree: Tree,
+    schema: Schema,
+    leaf_text: Callable[[int], str],
+    uniform: bool,
+    fontsize: float | None,
+    max_depth: int | None,
+    ax: Axes | None,
+    below_tips: tuple[float, float] = (0.0, 0.0),
+) -> Drawing:
+    """Draw as much of the tree as can be read, leaving a box of `below_tips` ems at each tip."""
+    if max_depth is not None:
+        splits = leading_splits(tree, MOST_LEAVES - 1, min(max_depth, DEEPEST))
+    elif len(tree.nodes) < 2 * WHOLE_LEAVES:
+        splits = leading_splits(tree, WHOLE_LEAVES, DEEPEST)
+    else:
+        splits = leading_splits(tree, TOP_LEAVES - 1, USUAL_DEPTH)
+    labels = _Labels(tree, schema, splits, leaf_text, below_tips)
+    sketch = labels.sketch(splits, uniform)
+    largest = FONT_SIZE if fontsize is None else fontsize
+
+    if ax is None:
+        height = max(sketch.least_height * (1.4 if uniform else 1.9), 20.0)
+        depths = sketch.depths(height)
+        across, width = sketch.across(depths)
+        inches = max(width * largest / 72, 4.0) + 0.3, height * largest / 72 + 0.2
+        ax = axes_or_new(None, inches)
+    else:
+        room = np.array(size_in_points(axes_or_new(ax)))
+        smallest = SMALLEST_FONT if fontsize is None else fontsize
+        while splits and not _fits(sketch, room / smallest):
+            splits = splits[: len(splits) * 7 // 8]
+            sketch = labels.sketch(splits, uniform)
+        size = largest
+        while size > smallest and not _fits(sketch, room / size):
+            size = max(size * 0.94, smallest)
+        height = max(room[1] / size, sketch.least_height)
+        depths = sketch.depths(height)
+        across, width = sketch.across(depths)
+
+    ax.set(xlim=(0, width), ylim=(-height, 0))
+    ax.set_axis_off()
+    _draw_branches(ax, sketch, across, -depths)
+    fitter = LabelFitter(_draw_labels(ax, tree, sketch, labels, across, -depths), largest)
+    ax.add_artist(fitter)
+    fitter.fit()
+    tips = sketch.left == 0
+    ends = -depths - GAP - sketch.sizes[:, 1] + below_tips[1]
+    return Drawing(ax, sketch.nodes[tips], across[tips], ends[tips])
+
+
+class _Labels:
+    """The text of each node as a split and as a tip, measured once for all trial layouts."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        schema: Schema,
+        splits: list[int],
+        leaf_text: Callable[[int], str],
+        below_tips: tuple[float, float],
+    ) -> None:
+        self.tree, self.leaf_text, self.below_tips = tree, leaf_text, below_tips
+        names, left, _ = describe_splits(tree, schema, np.array(splits, np.int64), room=LEVEL_ROOM)
+        self.conditions = {
+            node: one_line(name, 40) + one_line(side)
+            for node, name, side in zip(splits, names, left, strict=True)
+        }
+        self.measure = cache(measure)
+
+    def tip_text(self, node: int) -> str:
+        if self.tree.is_leaf[node]:
+            return self.leaf_text(node)
+        return f"{self.tree.layout.n_leaves[node]:,}\nleaves"
+
+    def _tip_size(self, node: int) -> tuple[float, float]:
+        width, height = self.measure(self.tip_text(node))
+        mark = 0.0 if self.tree.is_leaf[node] else MARK_HEIGHT
+        return max(width, self.below_tips[0]), mark + height + self.below_tips[1]
+
+    def sketch(self, splits: list[int], uniform: bool) -> Sketch:
+        children = self.tree.left[np.array(splits, np.int64)]
+        nodes = np.append(0, np.column_stack([children, children + 1]))
+        left_of = {node: 1 + 2 * place for place, node in enumerate(splits)}
+        left = np.array([left_of.get(node, 0) for node in nodes.tolist()])
+        gains = (left > 0) * (1.0 if uniform else self.tree.removed_deviance[nodes])
+        sizes = [
+            self.measure(self.conditions[node]) if node in left_of else self._tip_size(node)
+            for node in nodes.tolist()
+        ]
+        return Sketch(nodes, left, gains, np.array(sizes), sizes[0][0] + self.measure("yes")[0] + 1)
+
+
+def _fits(sketch: Sketch, room: FloatArray) -> bool:
+    width, height = room
+    return bool(sketch.least_height <= height and sketch.across(sketch.depths(height))[1] <= width)
+
+
+def _draw_branches(ax: Axes, sketch: Sketch, x: FloatArray, y: FloatArray) -> None:
+    # A branch stops short of the label that stands on its child's bar.
+    ends = y + np.where(sketch.left > 0, sketch.sizes[:, 1] + GAP / 2, 0.0)
+    forks = [
+        [(x[left], ends[left]), (x[left], top), (x[left + 1], top), (x[left + 1], ends[left + 1])]
+        for left, top in zip(sketch.left[sketch.splits], y[sketch.splits], strict=True)
+    ]
+    lines = LineCollection(forks, colors=rcParams["axes.edgecolor"], linewidths=0.8)
+    ax.add_collection(lines, autolim=False)
+
+
+def _draw_labels(
+    ax: Axes, tree: Tree, sketch: Sketch, labels: _Labels, x: FloatArray, y: FloatArray
+) -> list[Fitted]:
+    written = []
+
+    def write(text: str, across: float, up: float, side: str, colour: str | None) -> None:
+        if text:
+            artist = ax.text(across, up, text, ha="center", va=side, color=colour, **PLAIN)
+            artist.set(in_layout=False, clip_on=True)
+            written.append(Fitted(artist, 1.0, 1.0))
+
+    for place, node in enumerate(sketch.nodes.tolist()):
+        across, up = x[place], y[place]
+        if sketch.left[place]:
+            write(labels.conditions[node], across, up + GAP / 2, "bottom", None)
+        elif tree.is_leaf[node]:
+            write(labels.tip_text(node), across, up - GAP, "top", BLUE)
+        else:
+            base = up - MARK_HEIGHT
+            ax.fill([across, across - 0.7, across + 0.7], [up, base, base], color=GREY, linewidth=0)
+            write(labels.tip_text(node), across, base - GAP, "top", GREY)
+    if sketch.left[0]:
+        write("yes", x[1], y[0] + GAP / 2, "bottom", GREY)
+        write("no", x[2], y[0] + GAP / 2, "bottom", GREY)
+    return written

@@ -1,0 +1,130 @@
+"""What the terms do: their importance, and the partial dependence on one or two of them."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+
+from .._core.store import FloatArray
+from .canvas import (
+    BLUE,
+    GREY,
+    add_colour_bar,
+    add_legend,
+    axes_or_new,
+    colours,
+    is_discrete,
+    name_axes,
+    place_values,
+    size_in_points,
+)
+from .text import PLAIN, one_line
+
+IMPORTANCE_NAMES = {
+    "impurity": "impurity importance",
+    "permutation": "permutation importance",
+    "splits": "importance by splits",
+}
+MOST_LINES = 6
+
+
+def plot_importance(
+    series: "pd.Series[float]", *, top: int | None = 20, ax: Axes | None = None
+) -> Axes:
+    """Draw a bar for each of the `top` most important terms, the largest first."""
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise ValueError(f"top must be a whole number, 1 or more, or None; not {top!r}")
+    shown = series.sort_values(ascending=False, kind="stable").iloc[:top]
+    ax = axes_or_new(ax, (6.0, min(1.2 + 0.24 * max(len(shown), 3), 40.0)))
+    positions = np.arange(len(shown))
+    ax.barh(positions, shown.to_numpy(float), height=0.7, color=BLUE)
+    size = min(9.0, 0.8 * size_in_points(ax)[1] / max(len(shown), 1))
+    ax.set_yticks(positions, [one_line(name, 40) for name in shown.index], fontsize=size, **PLAIN)
+    ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    if (shown < 0).any():
+        ax.axvline(0, color=GREY, linewidth=0.8)
+    kind = str(series.name or "importance")
+    cut_off = f"top {len(shown)} of {len(series):,} terms" if len(shown) < len(series) else ""
+    name_axes(ax, IMPORTANCE_NAMES.get(kind, kind), cut_off)
+    return ax
+
+
+def plot_partial_dependence(
+    table: "pd.Series[float] | pd.DataFrame", *, ax: Axes | None = None
+) -> Axes:
+    """Draw the average prediction over the grid of one term, or of two."""
+    ax = axes_or_new(ax)
+    if isinstance(table, pd.DataFrame) and table.shape[1] == 2:
+        table = table.iloc[:, 1].rename(f"probability of {table.columns[1]}")
+    if isinstance(table.index, pd.MultiIndex):
+        _two_terms(ax, table, table.index)
+    elif isinstance(table, pd.DataFrame):
+        _lines(ax, table.index, table.to_numpy(float), "probability", table.columns)
+    else:
+        _lines(ax, table.index, table.to_numpy(float)[:, None], _response_name(table), None)
+    return ax
+
+
+def _response_name(series: "pd.Series[float]") -> str:
+    return "partial dependence" if series.name is None else str(series.name)
+
+
+def _lines(
+    ax: Axes, grid: "pd.Index[Any]", values: FloatArray, name: str, groups: "pd.Index[Any] | None"
+) -> None:
+    """A line for each column of `values`; over levels, points, since nothing lies between."""
+    name_axes(ax, "", name)
+    positions = place_values(ax, ax.xaxis, grid, str(grid.name))
+    n_lines = values.shape[1]
+    style: dict[str, Any] = {"linewidth": 1.6, "marker": "o" if len(grid) == 1 else ""}
+    nudges = np.zeros(n_lines)
+    if is_discrete(grid):
+        style = {"linestyle": "", "marker": "o", "markersize": 7 if len(grid) < 30 else 3}
+        nudges = (np.arange(n_lines) - (n_lines - 1) / 2) * min(0.1, 0.6 / n_lines)
+        ax.set_xlim(-0.5, len(grid) - 0.5)
+        ax.grid(axis="y", linewidth=0.5, alpha=0.5)
+    lines = [
+        ax.plot(positions + nudge, column, color=colour, **style)[0]
+        for column, nudge, colour in zip(values.T, nudges, colours(n_lines), strict=True)
+    ]
+    if groups is not None:
+        add_legend(ax, lines, list(groups), groups.name, beside=True)
+
+
+def _two_terms(ax: Axes, table: "pd.Series[float] | pd.DataFrame", index: pd.MultiIndex) -> None:
+    (rows, first), (columns, second) = (index.get_level_values(i).factorize() for i in (0, 1))
+    first, second = first.rename(index.names[0]), second.rename(index.names[1])
+    surface = np.full((len(first), len(second), *table.shape[1:]), np.nan)
+    surface[rows, columns] = table.to_numpy(float)
+    if isinstance(table, pd.Series):
+        for grid, groups, values in (first, second, surface), (second, first, surface.T):
+            if is_discrete(groups) and len(groups) <= MOST_LINES:
+                _lines(ax, grid, values, _response_name(table), groups)
+                return
+    x = _cell_edges(place_values(ax, ax.xaxis, first, str(first.name)))
+    y = _cell_edges(place_values(ax, ax.yaxis, second, str(second.name)))
+    if isinstance(table, pd.Series):
+        mesh = ax.pcolormesh(x, y, surface.T, cmap="viridis", rasterized=True)
+        add_colour_bar(ax, mesh, _response_name(table))
+        return
+    # Many classes: each cell shows the likeliest, more strongly the likelier it is.
+    palette = colours(surface.shape[2])
+    likeliest = surface.argmax(axis=2).T
+    cells = ListedColormap(palette)(likeliest)
+    cells[..., :3] = 1 - (1 - cells[..., :3]) * surface.max(axis=2).T[..., None].clip(0, 1)
+    ax.pcolormesh(x, y, cells, rasterized=True)
+    shown = np.unique(likeliest)
+    patches = [Patch(color=palette[position]) for position in shown]
+    add_legend(ax, patches, list(table.columns[shown]), "likeliest class", beside=True)
+
+
+def _cell_edges(centres: FloatArray) -> FloatArray:
+    if len(centres) == 1:
+        return centres + np.array([-0.5, 0.5])
+    middles = (centres[1:] + centres[:-1]) / 2
+    return np.concatenate([[2 * centres[0] - middles[0]], middles, [2 * centres[-1] - middles[-1]]])
