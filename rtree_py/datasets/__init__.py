@@ -91,7 +91,7 @@ def load(name: str) -> pd.DataFrame:
         raise ValueError(
             f"name must be one of {', '.join([*_BUNDLED, *_DOWNLOADS])}; got {name!r}."
         )
-    table = pd.read_csv(path, index_col=index, float_precision="round_trip")
+    table = pd.read_csv(path, index_col=index)
     table = table.drop(columns="Unnamed: 0", errors="ignore")
     return table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "category"))
 
