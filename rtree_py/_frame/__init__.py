@@ -1,8 +1,9 @@
 """A formula and a table become coded columns, and a schema that codes new rows the same way.
 
 The steps, by module: ``syntax`` and ``formula`` read the text; ``tables`` and ``vectors`` read
-the data; ``binding`` and ``learning`` turn a term into an ``expression`` over ``functions``;
-``coding`` and ``clock`` turn its values into floats; ``frame`` puts them together.
+the data; ``binding``, ``vocabulary`` and ``learning`` turn a term into an ``expression`` over
+``functions``; ``coding`` and ``clock`` turn its values into floats; ``frame`` puts them
+together.
 """
 
 from .clock import Clock

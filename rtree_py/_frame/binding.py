@@ -5,7 +5,7 @@ import copy
 import datetime
 import inspect
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import reduce
 from typing import Any
@@ -20,14 +20,13 @@ from .expression import (
     OwnCall,
     Rows,
     call_own,
-    evaluate,
-    own_result,
 )
-from .learning import NUMPY_RULES, RULES, Learner, Rule
+from .independence import check_row_by_row
+from .learning import Learner
 from .messages import suggestion
 from .syntax import Application, Literal, Name, Operation, Syntax, walk
 from .tables import Table
-from .vectors import LEVELLED, TEMPORAL, Vector
+from .vocabulary import NUMPY_RULES, RULES, Rule
 
 _BINARY = {
     **{"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power"},
@@ -38,7 +37,6 @@ _BINARY = {
 _UNARY = {"-": "negative", "+": "positive", "!": "logical_not", "~": "logical_not"}
 _ALWAYS_KNOWN = {"np": np, "numpy": np, "pd": pd, "pi": math.pi, "T": True, "F": False}
 _ABSENT = object()
-_PROBES = 8
 
 
 class Binder(Learner):
@@ -56,6 +54,7 @@ class Binder(Learner):
             for name in names_in(node) if not columns_in(node, self.rows.table) else ():
                 self.rows.table.require(name)
             raise self.error("it is a constant, not a value for each row.")
+        check_row_by_row(expressions[0], self.rows, self.term)
         return expressions
 
     def bind(self, node: Syntax) -> Expression:
@@ -81,7 +80,7 @@ class Binder(Learner):
             vector = self.rows.column(name)
             levels = () if vector.kind == "text" else vector.levels
             return Column(name, vector.kind, levels, vector.zone)
-        if _owner(name, table) and ".dt." in name:
+        if _is_date_part(name, table):
             return self.bind(Application(name, ()))
         value = self._look_up(name)
         if value is _ABSENT:
@@ -131,7 +130,24 @@ class Binder(Learner):
         for known, rule in NUMPY_RULES.items():
             if known is function:
                 return self._run(rule, name, arguments, keywords)
-        return self._own(name, function, arguments, keywords)
+        return self._own(
+            OwnCall(
+                name,
+                function,
+                tuple(map(self._as_given, node.arguments, arguments)),
+                tuple((key, self._as_given(value, keywords[key])) for key, value in node.keywords),
+            )
+        )
+
+    def _as_given(self, node: Syntax, bound: Expression) -> Expression:
+        """A user's function gets the caller's list or array itself, not a tuple of its values."""
+        if (
+            isinstance(node, Name)
+            and isinstance(bound, Constant)
+            and isinstance(bound.value, tuple)
+        ):
+            return Constant(copy.deepcopy(self._look_up(node.text)))
+        return bound
 
     def _is_callers_own(self, function: object) -> bool:
         """Only a function written by the caller hides a built-in; ``from math import log`` not."""
@@ -147,58 +163,24 @@ class Binder(Learner):
         try:
             return rule(self, *arguments, **options)
         except TypeError as error:
-            reason = str(error).rpartition("() ")[2]
+            reason = _mismatch(rule, self, *arguments, **options) or error
             raise self.error(f"wrong arguments to {name}(): {reason}") from error
 
-    def _own(
-        self,
-        name: str,
-        function: Callable[..., Any],
-        arguments: list[Expression],
-        keywords: dict[str, Expression],
-    ) -> Expression:
-        call = OwnCall(name, function, tuple(arguments), tuple(keywords.items()))
+    def _own(self, call: OwnCall) -> Expression:
         result = call_own(call, self.rows, self.term)
         constant = all(isinstance(node, Constant) for node in call.inputs)
         if constant or np.ndim(result) == 0:  # A statistic of the training rows is kept as it is.
             return Constant(_frozen(result))
-        self._check_row_by_row(call, own_result(call, result, len(self.rows), self.term))
         return call
 
-    def _check_row_by_row(self, call: OwnCall, whole: Vector) -> None:
-        """Try single rows, the extremes and a missing one among them, against the whole."""
-        probes = set(np.linspace(0, len(self.rows) - 1, _PROBES).astype(int).tolist())
-        inputs = [self.values(node) for node in call.inputs if not isinstance(node, Constant)]
-        for vector in (whole, *inputs):
-            present = np.flatnonzero(~vector.missing())
-            probes.add(int(vector.missing().argmax()))
-            if len(present):
-                values = vector.values[present]
-                probes.update((int(present[values.argmin()]), int(present[values.argmax()])))
-        for row in sorted(probes):
-            cause = None
-            try:
-                if _same(evaluate(call, self.rows.narrowed([row]), self.term), whole, row):
-                    continue
-            except (TypeError, ValueError) as error:
-                cause = error
-            raise self.error(
-                f"{call.name}() gives a row another value alone than among the other rows, so "
-                "predictions would depend on what else is predicted. Use scale(), cut(), or "
-                "statistics such as mean(x), which keep their fitted values; or add the result "
-                "to the table as a column."
-            ) from cause
 
-
-def _same(alone: Vector, whole: Vector, row: int) -> bool:
-    first, second = alone.values[0], whole.values[row]
-    if np.isnan(first) or np.isnan(second):
-        return bool(np.isnan(first) and np.isnan(second))
-    if alone.kind in LEVELLED and whole.kind in LEVELLED:
-        return bool(alone.levels[int(first)] == whole.levels[int(second)])
-    if any(kind in (*LEVELLED, *TEMPORAL) for kind in (alone.kind, whole.kind)):
-        return alone.kind == whole.kind and bool(first == second)
-    return math.isclose(first, second, rel_tol=1e-12)
+def _mismatch(rule: Rule, /, *arguments: object, **options: object) -> str | None:
+    """Why arguments do not fit a rule, without the counts that include its hidden ones."""
+    try:
+        inspect.signature(rule).bind(*arguments, **options)
+    except TypeError as error:
+        return f"{error}."
+    return None
 
 
 def _frozen(value: Any) -> Any:
@@ -229,13 +211,22 @@ def _owner(dotted: str, table: Table) -> str | None:
     return next((name for name in candidates if name in table.arrays), None)
 
 
+def _is_date_part(name: str, table: Table) -> bool:
+    return name not in table.arrays and ".dt." in name and _owner(name, table) is not None
+
+
+def is_bare(node: Syntax, table: Table) -> bool:
+    """Whether a term is just a column's name, rightly spelled or not."""
+    return isinstance(node, Name) and not _is_date_part(node.text, table)
+
+
 def names_in(node: Syntax) -> Iterator[str]:
     return (inner.text for inner in walk(node) if isinstance(inner, Name))
 
 
 def columns_in(node: Syntax, table: Table) -> set[str]:
     """The columns that a term reads, even if only to learn a constant from them."""
-    if isinstance(node, Name):
+    if isinstance(node, Name) and is_bare(node, table):
         return {node.text}
     found: set[str | None] = set()
     for inner in walk(node):
@@ -245,9 +236,7 @@ def columns_in(node: Syntax, table: Table) -> set[str]:
             case Application(function) if function not in RULES:
                 found.add(None if function.startswith(("np.", "pd.")) else _owner(function, table))
             case Name(text):
-                found.add(
-                    text if text in table.arrays or ".dt." not in text else _owner(text, table)
-                )
+                found.add(_owner(text, table) if _is_date_part(text, table) else text)
             case Literal(_, text) if text[0].isalpha():
                 found.add(text)
     return {name for name in found if name is not None and name in table.arrays}

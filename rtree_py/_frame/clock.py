@@ -62,7 +62,7 @@ class Clock:
             return str(pd.Timedelta(time)).removesuffix(" 00:00:00")
         if self.zone is None:
             return str(pd.Timestamp(time)).removesuffix(" 00:00:00")
-        return str(pd.Timestamp(time).tz_localize("UTC").tz_convert(self.zone))
+        return str(pd.to_datetime([time], utc=True).tz_convert(self.zone)[0])
 
 
 def _tick(times: NDArray[Any]) -> int:

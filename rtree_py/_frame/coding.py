@@ -1,5 +1,6 @@
 """How one term's values become floats: learned at the fit, and applied to new rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -29,6 +30,8 @@ class Coding:
     clock: Clock | None = None
     #: True when no training row had a value, so that the column's type is unknown.
     empty: bool = False
+    #: The pandas type of the levels of a categorical response.
+    level_type: Any = None
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -69,9 +72,12 @@ def learn_coding(vector: Vector, name: str, *, response: bool = False) -> tuple[
     # An ordered level has a place even without rows, and a declared class has a probability.
     if kind != "ordered" and not (response and kind == "factor"):
         vector = without_unused_levels(vector)
-    coding = Coding("ordered" if kind == "ordered" else "factor", vector.levels)
+    level_type = vector.level_type if response else None
+    coding = Coding(
+        "ordered" if kind == "ordered" else "factor", vector.levels, level_type=level_type
+    )
     if len(set(coding.names)) < len(coding.names):
-        twin = next(text for place, text in enumerate(coding.names) if text in coding.names[:place])
+        ((twin, _),) = Counter(coding.names).most_common(1)
         raise ValueError(
             f"{name!r} has different values that both print as {twin!r}; convert it to one type."
         )

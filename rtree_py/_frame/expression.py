@@ -18,6 +18,7 @@ from .functions import FUNCTIONS
 from .tables import Table, as_array
 from .vectors import (
     LEVELLED,
+    FloatArray,
     Kind,
     Positions,
     Vector,
@@ -54,6 +55,9 @@ class Call:
     function: str
     arguments: tuple["Expression", ...]
 
+    def __deepcopy__(self, memo: object) -> "Call":
+        return self  # It never changes, and copying a deep tree would exhaust the stack.
+
 
 @dataclass(frozen=True, slots=True)
 class OwnCall:
@@ -78,6 +82,8 @@ class Rows:
 
     table: Table
     positions: Positions | None = None
+    #: How many cases each row of the table stands for.
+    counts: FloatArray | None = None
     unseen: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -89,7 +95,7 @@ class Rows:
     def narrowed(self, keep: Any) -> "Rows":
         """The rows selected by a mask or positions among these."""
         positions = np.arange(len(self)) if self.positions is None else self.positions
-        return Rows(self.table, positions[keep])
+        return Rows(self.table, positions[keep], self.counts)
 
     def pick(self, array: Any) -> Any:
         """These rows' entries in something that has one for each row of the table."""
@@ -115,7 +121,12 @@ def evaluate(expression: Expression, rows: Rows, term: str) -> Vector:
             return Vector("number", np.empty(0))
         return own_result(expression, call_own(expression, rows, term), len(rows), term)
     function = FUNCTIONS[expression.function]
-    operands = [evaluate(node, rows, term) for node in expression.arguments[: function.operands]]
+    if expression.function == "factor" and isinstance(expression.arguments[0], Column):
+        operands = [rows.column(expression.arguments[0].name)]  # Levels may come in any type.
+    else:
+        operands = [
+            evaluate(node, rows, term) for node in expression.arguments[: function.operands]
+        ]
     options = [node.value for node in expression.arguments[function.operands :]]  # type: ignore[union-attr]
     if expression.function == "factor":
         options.append(rows.unseen)
@@ -158,9 +169,9 @@ def call_own(call: OwnCall, rows: Rows, term: str) -> Any:
 
 
 def own_result(call: OwnCall, result: Any, n_rows: int, term: str) -> Vector:
-    if isinstance(result, pd.Series) and not result.index.equals(pd.RangeIndex(n_rows)):
-        if result.index.sort_values().equals(pd.RangeIndex(n_rows)):
-            result = result.sort_index()
+    if isinstance(result, pd.Series) and not result.index.is_monotonic_increasing:
+        is_shuffled = result.index.sort_values().equals(pd.RangeIndex(n_rows))
+        result = result.sort_index() if is_shuffled else result
     array = as_array(result, f"The result of {call.name}() in {term}")
     if len(array) != n_rows:
         raise ValueError(

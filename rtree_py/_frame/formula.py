@@ -1,5 +1,6 @@
 """Formula text to a plan: its response, terms and offsets. A plan knows nothing of any table."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,6 +18,8 @@ from .syntax import (
     parse,
     walk,
 )
+
+MAX_ALGEBRA = 1_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ def plan_formula(formula: str) -> Plan:
         return Plan(response, (), (), ())
     pieces = list(_pieces(right))
     written = list(dict.fromkeys(piece for piece in pieces if isinstance(piece, Part)))
-    kept = _after_removals(pieces, written) if "-" in pieces else written
+    kept = _after_removals(pieces) if "-" in pieces else written
     remaining = set(kept)
     return Plan(
         response,
@@ -76,14 +79,20 @@ def _response(node: Syntax) -> Part:
     if isinstance(node, Dot):
         raise ValueError("The formula's response cannot be '.'; name one column.")
     part = _part(node)
-    if isinstance(node, Operation) and node.symbol == "+":
-        constant = any(isinstance(operand, Literal) for operand in node.operands)
-        if not constant:
-            raise ValueError(
-                f"The formula has more than one response, {part.name}. Fit one model for each, "
-                f"or write I({part.name}) for their sum."
-            )
+    if _adds_variables(node):
+        raise ValueError(
+            f"The formula has more than one response, {part.name}. Fit one model for each, "
+            f"or write I({part.name}) for their sum."
+        )
     return part
+
+
+def _adds_variables(node: Syntax) -> bool:
+    match node:
+        case Operation("+" | "-" as sign, (left, right)):
+            shifts = isinstance(left, Literal) or isinstance(right, Literal)
+            return (sign == "+" and not shifts) or _adds_variables(left)
+    return False
 
 
 def _part(node: Syntax) -> Part:
@@ -151,23 +160,57 @@ def _check_term(part: Part) -> None:
         )
 
 
-def _after_removals(pieces: list[Part | str], written: list[Part]) -> list[Part]:
+def _after_removals(pieces: list[Part | str]) -> list[Part]:
     """Run formulaic's term algebra on placeholders, so that it never sees a column's name."""
     from formulaic.parser import DefaultFormulaParser
 
     parser = DefaultFormulaParser(include_intercept=False)
-    placeholders = {part: f"t{position}" for position, part in enumerate(written)}
+    runs, words = _runs(pieces)
 
     def solve(dot: str) -> list[Part]:
-        words: dict[Part | str, str] = {**placeholders, DOT: dot}  # type: ignore[dict-item]
-        text = " ".join(words.get(piece) or str(piece) for piece in pieces)
-        return [written[int(str(term)[1:])] for term in parser.get_terms(text).root]
+        text = " ".join(dot if word == "." else word for word in words)
+        return [part for term in parser.get_terms(text).root for part in runs[str(term)]]
 
-    dot = placeholders.get(DOT, "")
-    in_order = solve(dot)
-    if not dot:
+    in_order = solve("dot")
+    if "." not in words:
         return in_order
     # One placeholder stands for all the columns that the formula does not name, however many.
-    named = [placeholders[part] for part in written if isinstance(part.syntax, Name)]
-    members = dict.fromkeys(solve(f"({' + '.join([dot, *named])})"))
+    named = [word for word, run in runs.items() if isinstance(run[0].syntax, Name)]
+    members = dict.fromkeys(solve(f"({' + '.join(['dot', *named])})"))
     return [part for part in dict.fromkeys([*in_order, *members]) if part in members]
+
+
+def _runs(pieces: list[Part | str]) -> tuple[dict[str, list[Part]], list[str]]:
+    """The terms behind each placeholder, and the formula in placeholders.
+
+    formulaic takes time quadratic in the terms, so neighbours that must share a fate (they have the
+    same sign, and appear nowhere else) share a placeholder.
+    """
+    mentions = Counter(pieces)
+    runs: dict[str, list[Part]] = {"dot": [DOT]}
+    placeholders: dict[Part, str] = {DOT: "."}
+    words: list[str] = []
+    open_run = None
+    for piece in pieces:
+        if isinstance(piece, str):
+            words.append(piece)
+            open_run = open_run if piece in "+-" else None
+            continue
+        sign = "-" if words[-1:] == ["-"] else "+"
+        fate = (sign, isinstance(piece.syntax, Name))
+        solitary = mentions[piece] == 1 and piece is not DOT
+        if solitary and fate == open_run:
+            words.pop()
+            runs[words[-1]].append(piece)
+            continue
+        if piece not in placeholders:
+            placeholders[piece] = f"t{len(runs)}"
+            runs[placeholders[piece]] = [piece]
+        words.append(placeholders[piece])
+        open_run = fate if solitary else None
+    if len(words) > 2 * MAX_ALGEBRA:
+        raise ValueError(
+            f"The formula switches between + and - more than {MAX_ALGEBRA:,} times; "
+            "list the terms to add, and then those to remove."
+        )
+    return runs, words

@@ -73,6 +73,7 @@ def build_frame(
         raise ValueError(f"na_action must be one of {NA_ACTIONS}, not {na_action!r}.")
     plan = plan_formula(formula)
     table = open_table(data, "data")
+    table.index = table.index.copy()  # Its names can be changed in place.
     rows = Rows(table, None if subset is None else subset_rows(subset, table))
     amounts = {}
     for argument, value in (("weights", weights), ("counts", counts)):
@@ -80,6 +81,7 @@ def build_frame(
             amounts[argument] = read_amounts(value, table, argument)
             if not (counted := rows.pick(amounts[argument]) != 0).all():
                 rows = rows.narrowed(counted)
+    rows.counts = amounts.get("counts")
     reserved = [name for name in (weights, counts, groups, subset, folds) if isinstance(name, str)]
 
     n_offered = len(rows)
@@ -134,7 +136,7 @@ def _code_usable_rows(
             if (missing := _incomplete(offsets[:1], [offset], rows, na_action)).any():
                 rows, cause = rows.narrowed(~missing), "the offset is missing"
                 continue
-        y = code_response(response, vector)
+        y = code_response(response, vector, rows)
         predictors = learn_predictors(plan, rows, scope, reserved)
         if na_action in ("omit", "fail"):
             missing = _incomplete(predictors.terms, predictors.columns, rows, na_action)

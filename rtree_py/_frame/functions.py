@@ -35,14 +35,18 @@ from .vectors import (
     NUMERIC,
     TEMPORAL,
     FloatArray,
+    Kind,
     Vector,
     as_levels,
     blank,
+    conform,
     level_name,
     level_positions,
     read,
     recode,
 )
+
+MAX_DEGREE = 100
 
 
 class Function(NamedTuple):
@@ -68,17 +72,17 @@ def _ufunc(ufunc: np.ufunc, *operands: Vector) -> Vector:
     return _booleans(result) if result.dtype == bool else Vector("number", result)
 
 
+def _widest_range(times: Vector) -> Any:
+    """Microseconds unless they lose something: NumPy overflows silently on its way to ns."""
+    coarse = times.values.astype(f"{times.values.dtype.kind}8[us]")
+    return coarse if ((coarse == times.values) | times.missing()).all() else times.values
+
+
 def _time_arithmetic(ufunc: np.ufunc, operands: tuple[Vector, ...]) -> Vector:
     dates = [operand for operand in operands if operand.kind == "datetime"]
     if len({date.zone is None for date in dates}) > 1:
         raise TypeError("it mixes times with and without a time zone.")
-    values = []
-    for operand in operands:
-        if operand.kind not in TEMPORAL:
-            values.append(numbers(operand))
-        else:  # In whole seconds, half of an odd duration would depend on the column's unit.
-            finest = np.promote_types(operand.values.dtype, f"{operand.values.dtype.kind}8[us]")
-            values.append(operand.values.astype(finest))
+    values = [_widest_range(side) if side.kind in TEMPORAL else numbers(side) for side in operands]
     try:
         result = read(ufunc(*values), ufunc.__name__)
     except TypeError:
@@ -101,7 +105,7 @@ def _on_one_scale(left: Vector, right: Vector, *, ordering: bool) -> tuple[Any, 
         if right.kind == "text":
             right = _parse_times(right, left)
         if right.kind == left.kind and (left.zone is None) == (right.zone is None):
-            return left.values, right.values
+            return _widest_range(left), _widest_range(right)
     elif left.kind == "ordered" and ordering:
         strangers: list[str] = []
         codes = recode(right, level_positions(left.levels), strangers)
@@ -146,19 +150,19 @@ def _isin(vector: Vector, values: tuple[Any, ...]) -> Vector:
 
 def _where(test: Vector, yes: Vector, no: Vector) -> Vector:
     choose, unknown = numbers(test) != 0, test.missing()
-    branches = [branch for branch in (yes, no) if not branch.missing().all()] or [yes]
     if any(branch.kind in LEVELLED for branch in (yes, no)):
         yes, no = _text(yes), _text(no)
         levels = tuple(sorted({*yes.levels, *no.levels}))
         codes = [recode(branch, level_positions(levels), []) for branch in (yes, no)]
         return Vector("text", np.where(unknown, np.nan, np.where(choose, *codes)), levels)
-    kind = branches[0].kind
-    if len({branch.kind for branch in branches}) > 1:
-        kind, values = "number", [numbers(yes), numbers(no)]
-    else:
-        values = [branch.values if branch.kind == kind else blank(kind) for branch in (yes, no)]
-    chosen = np.where(unknown, blank(kind), np.where(choose, *values))
-    return Vector(kind, chosen, zone=branches[0].zone)
+    times = next((branch for branch in (yes, no) if branch.kind in TEMPORAL), None)
+    if times is None:
+        both_boolean = all(side.kind == "boolean" or side.missing().all() for side in (yes, no))
+        kind: Kind = "boolean" if both_boolean and "boolean" in (yes.kind, no.kind) else "number"
+        return Vector(kind, np.where(unknown, np.nan, np.where(choose, yes.values, no.values)))
+    values = [_widest_range(conform(side, times.kind, times.zone, "ifelse")) for side in (yes, no)]
+    chosen = np.where(unknown, blank(times.kind), np.where(choose, *values))
+    return Vector(times.kind, chosen, zone=times.zone)
 
 
 def _number(vector: Vector) -> Vector:
@@ -180,9 +184,9 @@ def _text(vector: Vector) -> Vector:
 
 
 def _local_times(vector: Vector) -> "pd.Series[Any]":
-    if vector.kind != "datetime":
+    if vector.kind != "datetime" and not vector.missing().all():
         raise TypeError(f"it needs dates, not {KIND_NAMES[vector.kind]}; see as.Date().")
-    return vector.to_series()
+    return conform(vector, "datetime", vector.zone, "dates").to_series()
 
 
 def _date(vector: Vector, layout: str | None) -> Vector:
@@ -233,7 +237,7 @@ def _cut(
 def _poly(vector: Vector, alpha: tuple[float, ...], norms: tuple[float, ...]) -> Vector:
     from formulaic.transforms import poly
 
-    if not alpha or len(norms) != len(alpha) + 1 or min(norms) <= 0:
+    if not 0 < len(alpha) <= MAX_DEGREE or len(norms) != len(alpha) + 1 or min(norms) <= 0:
         raise ValueError("its polynomial is degenerate.")
     basis = poly(numbers(vector), len(alpha), _state={"alpha": alpha, "norms2": norms})
     return Vector("number", np.asarray(basis)[:, -1].copy())

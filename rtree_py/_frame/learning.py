@@ -1,19 +1,18 @@
-"""The functions that a formula can name, each rewritten as a tree of row-by-row built-ins.
+"""The formula functions that learn from the training rows: statistics, levels, breaks, scales.
 
 A rule takes the training rows and its arguments as expressions. Whatever it needs from the rows as
 a whole (a mean, the levels, the breaks) it computes now and leaves in the tree as a constant.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, reduce
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .expression import Call, Constant, Expression, Rows, evaluate
-from .functions import DATE_PARTS, FUNCTIONS, numbers
+from .expression import Call, Constant, Expression, Rows, evaluate, nodes
+from .functions import FUNCTIONS, MAX_DEGREE, numbers
 from .vectors import (
     TEMPORAL,
     FloatArray,
@@ -23,10 +22,11 @@ from .vectors import (
     without_unused_levels,
 )
 
-MAX_DEGREE = 100
+MAX_NODES = 10_000
+MAX_CASES = 50_000_000
 MAX_SEQUENCE = 100_000
-_NONE, _TRUE, _FALSE = Constant(None), Constant(True), Constant(False)
-_ZERO, _ONE = Constant(0), Constant(1)
+NONE, TRUE, FALSE = Constant(None), Constant(True), Constant(False)
+ZERO, ONE = Constant(0), Constant(1)
 
 
 @dataclass(slots=True)
@@ -44,11 +44,23 @@ class Learner:
             return from_constants(node.value, self.term)
         return evaluate(node, self.rows, self.term)
 
-    def finite(self, node: Expression) -> FloatArray:
+    def numbers(self, node: Expression) -> FloatArray:
         try:
-            values = numbers(self.values(node))
+            return numbers(self.values(node))
         except TypeError as error:
             raise self.error(str(error)) from None
+
+    def cases(self, node: Expression) -> Any:
+        """An index that repeats each row by its count, so that a table equals its repeated rows."""
+        if self.rows.counts is None or isinstance(node, Constant):
+            return slice(None)
+        counts = np.nan_to_num(self.rows.pick(self.rows.counts)).clip(0, MAX_CASES + 1)
+        if counts.sum() > MAX_CASES:
+            raise self.error(f"counts stand for over {MAX_CASES:,} cases; compute it as a column.")
+        return np.repeat(np.arange(len(counts)), counts.astype(np.intp))
+
+    def finite(self, node: Expression, *, by_case: bool = False) -> FloatArray:
+        values = self.numbers(node)[self.cases(node) if by_case else slice(None)]
         return values[np.isfinite(values)]
 
     def option(self, node: Expression, name: str) -> Any:
@@ -79,7 +91,11 @@ class Learner:
                     "it combines a column with a list of values, which new rows would not line "
                     "up with. Add the list to the table as a column."
                 )
-            return Call(function, arguments)
+            call = Call(function, arguments)
+            # A rule that uses its argument twice doubles the tree each time it is nested.
+            if next(islice(nodes(call), MAX_NODES, None), None):
+                raise self.error(f"it has over {MAX_NODES:,} steps; compute it as a column.")
+            return call
         if not lengths:
             return Constant(self.values(Call(function, arguments)).to_series().tolist()[0])
         if len(lengths) > 1:
@@ -90,36 +106,28 @@ class Learner:
             self.call(function, *map(Constant, row), *arguments[count:])
             for row in zip(*columns, strict=True)
         ]
-        return _combine(self, *items)
+        return combine(self, *items)
 
 
-Rule = Callable[..., Expression | list[Expression]]
-
-
-def _builtin(function: str, learner: Learner, /, *arguments: Expression) -> Expression:
-    return learner.call(function, *arguments)
-
-
-def _folded(function: str, learner: Learner, /, x: Expression, *others: Expression) -> Expression:
-    return reduce(partial(learner.call, function), others, x)
-
-
-def _summary(
+def summary(
     method: str,
     default_ddof: int | None,
     learner: Learner,
     /,
     x: Expression,
     *,
-    na_rm: Expression = _TRUE,
+    na_rm: Expression = TRUE,
     ddof: Expression | None = None,
 ) -> Expression:
     """A statistic of the training rows. Missing values never count, whatever `na_rm` says."""
     options = {}
     if default_ddof is not None:
         options["ddof"] = default_ddof if ddof is None else learner.whole(ddof, "ddof", 0, 1)
+    values = _orderable(learner, x)
+    if method not in ("min", "max"):
+        values = values.iloc[learner.cases(x)]
     with np.errstate(all="ignore"):
-        value = getattr(_orderable(learner, x), method)(**options)
+        value = getattr(values, method)(**options)
     return Constant(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -127,11 +135,10 @@ def _orderable(learner: Learner, x: Expression) -> "pd.Series[Any]":
     vector = learner.values(x)
     if vector.kind in TEMPORAL:
         return vector.to_series()
-    learner.finite(x)  # Refuses text.
-    return pd.Series(numbers(vector))
+    return pd.Series(learner.numbers(x))
 
 
-def _quantile(
+def quantile(
     whole: float,
     learner: Learner,
     /,
@@ -145,69 +152,15 @@ def _quantile(
     shares = learner.finite(probs) / whole
     if len(shares) == 0 or shares.min() < 0 or shares.max() > 1:
         raise learner.error(f"the quantiles must be from 0 to {whole:g}.")
-    values = tuple(_orderable(learner, x).quantile(shares).tolist())
+    values = tuple(_orderable(learner, x).iloc[learner.cases(x)].quantile(shares).tolist())
     return Constant(values if isinstance(learner.option(probs, "probs"), tuple) else values[0])
 
 
-def _combine(learner: Learner, /, *items: Expression) -> Expression:
+def combine(learner: Learner, /, *items: Expression) -> Expression:
     return Constant(tuple(value for item in items for value in learner.sequence(item, "c()")))
 
 
-def _seq(
-    learner: Learner,
-    /,
-    start: Expression,
-    to: Expression,
-    by: Expression | None = None,
-    length_out: Expression | None = None,
-) -> Expression:
-    first, last = float(learner.option(start, "from")), float(learner.option(to, "to"))
-    if length_out is not None:
-        count = learner.whole(length_out, "length.out", 1, MAX_SEQUENCE)
-        return Constant(tuple(np.linspace(first, last, count).tolist()))
-    step = (1.0 if first <= last else -1.0) if by is None else float(learner.option(by, "by"))
-    if step == 0 or not 0 <= (last - first) / step < MAX_SEQUENCE:
-        raise learner.error(f"a sequence must reach its end within {MAX_SEQUENCE:,} steps.")
-    return Constant(tuple(first + step * k for k in range(int((last - first) / step + 1e-10) + 1)))
-
-
-def _log(learner: Learner, /, x: Expression, base: Expression | None = None) -> Expression:
-    if base is None:
-        return learner.call("log", x)
-    if isinstance(base, Constant) and base.value in (2, 10):
-        return learner.call(f"log{int(base.value)}", x)
-    return learner.call("divide", learner.call("log", x), learner.call("log", base))
-
-
-def _round(
-    learner: Learner,
-    /,
-    x: Expression,
-    digits: Expression = _ZERO,
-    decimals: Expression | None = None,
-) -> Expression:
-    return learner.call(
-        "round", x, Constant(learner.whole(decimals or digits, "digits", -308, 308))
-    )
-
-
-def _clip(
-    learner: Learner,
-    /,
-    x: Expression,
-    lower: Expression = _NONE,
-    upper: Expression = _NONE,
-    **limits: Expression,
-) -> Expression:
-    lower = limits.pop("a_min", limits.pop("min", lower))
-    upper = limits.pop("a_max", limits.pop("max", upper))
-    if limits:
-        raise learner.error(f"it has no option {min(limits)!r}.")
-    x = x if lower == _NONE else learner.call("maximum", x, lower)
-    return x if upper == _NONE else learner.call("minimum", x, upper)
-
-
-def _factor(
+def factor(
     learner: Learner,
     /,
     x: Expression,
@@ -227,19 +180,19 @@ def _factor(
     return learner.call("factor", x, Constant(known), Constant(names), Constant(bool(is_ordered)))
 
 
-def _number(learner: Learner, /, x: Expression) -> Expression:
+def number(learner: Learner, /, x: Expression) -> Expression:
     vector = learner.values(x)
     if vector.kind in ("factor", "ordered"):  # Fix the positions, whatever made this factor.
-        x = _factor(learner, x, Constant(vector.levels))
+        x = factor(learner, x, Constant(vector.levels))
     return learner.call("number", x)
 
 
-def _scale(
-    learner: Learner, /, x: Expression, center: Expression = _TRUE, scale: Expression = _TRUE
+def scale(
+    learner: Learner, /, x: Expression, center: Expression = TRUE, scale: Expression = TRUE
 ) -> Expression:
     from formulaic.transforms import scale as learn_scale
 
-    values = learner.finite(x)
+    values = learner.finite(x, by_case=True)
     state: dict[str, Any] = {}
     options = learner.option(center, "center"), learner.option(scale, "scale")
     if len(values) == 0:
@@ -254,15 +207,15 @@ def _scale(
     return x
 
 
-def _poly(
-    learner: Learner, /, x: Expression, degree: Expression = _ONE, raw: Expression = _FALSE
+def poly(
+    learner: Learner, /, x: Expression, degree: Expression = ONE, raw: Expression = FALSE
 ) -> list[Expression]:
     from formulaic.transforms import poly as learn_poly
 
     top = learner.whole(degree, "degree", 1, MAX_DEGREE)
     if learner.option(raw, "raw"):
         return [learner.call("power", x, Constant(power)) for power in range(1, top + 1)]
-    values = learner.finite(x)
+    values = learner.finite(x, by_case=True)
     if len(np.unique(values)) <= top:
         raise learner.error("the degree must be less than the number of distinct values.")
     state: dict[str, Any] = {}
@@ -278,23 +231,22 @@ def _poly(
     ]
 
 
-def _cut(
+def cut(
     learner: Learner,
     /,
     x: Expression,
     breaks: Expression,
-    labels: Expression = _NONE,
-    include_lowest: Expression = _FALSE,
-    right: Expression = _TRUE,
+    labels: Expression = NONE,
+    include_lowest: Expression = FALSE,
+    right: Expression = TRUE,
     dig_lab: Expression | None = None,
-    ordered_result: Expression = _FALSE,
+    ordered_result: Expression = FALSE,
 ) -> Expression:
     if len(learner.sequence(breaks, "breaks")) == 1:
         count = Constant(learner.sequence(breaks, "breaks")[0])
         edges = _even_breaks(learner, x, learner.whole(count, "breaks", 2, MAX_SEQUENCE))
     else:
-        learner.finite(breaks)  # Refuses text.
-        edges = np.sort(numbers(learner.values(breaks)))
+        edges = np.sort(learner.numbers(breaks))
         if len(edges) < 2 or not (edges[:-1] < edges[1:]).all():
             raise learner.error("its breaks must be distinct numbers.")
     on_right = bool(learner.option(right, "right"))
@@ -310,7 +262,7 @@ def _cut(
     if wanted is False:
         return learner.call("number", intervals)
     if learner.option(ordered_result, "ordered_result"):
-        return _factor(learner, intervals, Constant(names), ordered=_TRUE)
+        return factor(learner, intervals, Constant(names), ordered=TRUE)
     return intervals
 
 
@@ -340,78 +292,3 @@ def _interval_names(edges: FloatArray, right: bool, closed: bool, digits: int) -
         + ("]" if right or (closed and k == last) else ")")
         for k in range(last + 1)
     )
-
-
-def _summaries(spread_ddof: int) -> dict[str, Rule]:
-    plain = ("mean", "median", "min", "max", "sum")
-    return {
-        **{name: partial(_summary, name, None) for name in plain},
-        **{name: partial(_summary, name, spread_ddof) for name in ("std", "var")},
-        "quantile": partial(_quantile, 1.0),
-        "percentile": partial(_quantile, 100.0),
-    }
-
-
-_RENAMED = {
-    **{"abs": "absolute", "ceiling": "ceil", "asin": "arcsin", "acos": "arccos"},
-    **{"atan": "arctan", "atan2": "arctan2", "asinh": "arcsinh"},
-    **dict.fromkeys(("is.na", "is.nan", "isna", "isnull"), "is_missing"),
-    **{"is.finite": "isfinite", "is.infinite": "isinf", "xor": "not_equal"},
-    **{"as.character": "text", "dayofweek": "weekday"},
-}
-_SAME_NAME = (
-    *("sqrt", "exp", "expm1", "log2", "log10", "log1p", "floor", "trunc", "sign"),
-    *("sin", "cos", "tan", "sinh", "cosh", "tanh", *DATE_PARTS),
-)
-
-#: By the name written in a formula. ``x.name(...)`` is read as ``name(x, ...)``.
-RULES: dict[str, Rule] = {
-    **{name: partial(_builtin, name) for name in _SAME_NAME},
-    **{name: partial(_builtin, function) for name, function in _RENAMED.items()},
-    **_summaries(1),
-    "sd": partial(_summary, "std", 1),
-    "I": lambda learner, x: x,
-    "c": _combine,
-    "seq": _seq,
-    "log": _log,
-    "round": _round,
-    "clip": _clip,
-    "pmin": partial(_folded, "minimum"),
-    "pmax": partial(_folded, "maximum"),
-    "ifelse": lambda learner, test, yes, no: learner.call("where", test, yes, no),
-    "fillna": lambda learner, x, value: learner.call(
-        "where", learner.call("is_missing", x), value, x
-    ),
-    "isin": lambda learner, x, values: learner.call(
-        "isin", x, Constant(learner.sequence(values, "the set of values"))
-    ),
-    **dict.fromkeys(("factor", "as.factor", "C"), _factor),
-    **dict.fromkeys(("ordered", "as.ordered"), partial(_factor, ordered=_TRUE)),
-    **dict.fromkeys(("as.numeric", "as.double"), _number),
-    "as.integer": lambda learner, x: learner.call("trunc", _number(learner, x)),
-    "as.logical": lambda learner, x: learner.call("not_equal", _number(learner, x), _ZERO),
-    "as.Date": lambda learner, x, format=_NONE: learner.call(
-        "date", x, Constant(learner.option(format, "format"))
-    ),
-    "scale": _scale,
-    "center": partial(_scale, scale=_FALSE),
-    "poly": _poly,
-    "cut": _cut,
-}
-
-#: By the function object, however the caller spells it. Others of NumPy's count as the user's own.
-NUMPY_RULES: dict[Any, Rule] = {
-    **{
-        getattr(np, name): partial(_builtin, name)
-        for name in FUNCTIONS
-        if isinstance(vars(np).get(name), np.ufunc)
-    },
-    **{
-        getattr(np, prefix + name): rule
-        for name, rule in _summaries(0).items()
-        for prefix in ("", "nan")
-    },
-    **{np.amin: RULES["min"], np.amax: RULES["max"], np.round: _round, np.around: _round},
-    **{np.clip: _clip, np.where: RULES["ifelse"], np.isin: RULES["isin"]},
-    **dict.fromkeys((np.isnan, pd.isna), RULES["is.na"]),
-}

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .binding import Binder, columns_in
+from .binding import Binder, columns_in, is_bare
 from .coding import EMPTY, NUMBER, learn_coding
 from .expression import Rows, evaluate
 from .formula import DOT, Part, Plan
 from .screening import COUNTER_NAMES, screen_counter, screen_text
-from .syntax import Application, Name
+from .syntax import Application
 from .terms import Term
 from .vectors import KIND_NAMES, NUMERIC, TEMPORAL, FloatArray, Vector, is_plain
 
@@ -38,9 +38,9 @@ class Predictors:
                 continue
             vector = rows.column(name)
             if vector.kind == "text":
-                screen_text(vector, name, response=False)
+                screen_text(vector, name, rows, response=False)
             coding, codes = learn_coding(vector, name)
-            if not is_plain(arrays[name]):
+            if arrays[name].dtype.kind != "f":
                 self.converted[name] = codes
             if arrays[name].dtype == object and vector.missing().all():
                 coding = EMPTY
@@ -54,14 +54,14 @@ def learn_predictors(plan: Plan, rows: Rows, scope: Scope, reserved: Collection[
     table = rows.table
     on_left = columns_in(plan.response.syntax, table)
     for part in plan.removed:
-        if isinstance(part.syntax, Name):
+        if is_bare(part.syntax, rows.table):
             if not part.optional:
                 table.require(part.name)
         else:
             Binder(rows, part.name, scope).bind_all(part.syntax)
     found = Predictors()
     for part in plan.terms:
-        if isinstance(part.syntax, Name):
+        if is_bare(part.syntax, rows.table):
             if part.name in found.bare or (part.optional and part.name not in table.arrays):
                 continue
             _refuse_response(part, plan.response, {part.name}, on_left)
@@ -106,7 +106,7 @@ def _computed(part: Part, rows: Rows, scope: Scope) -> list[tuple[Term, Vector]]
 
 
 def _single(part: Part, rows: Rows, scope: Scope) -> tuple[Term, Vector]:
-    if isinstance(part.syntax, Name):
+    if is_bare(part.syntax, rows.table):
         return Term(part.name), rows.column(part.name)
     first, *others = _computed(part, rows, scope)
     if others:
@@ -118,7 +118,7 @@ def read_response(plan: Plan, rows: Rows, scope: Scope) -> tuple[Term, Vector]:
     return _single(plan.response, rows, scope)
 
 
-def code_response(term: Term, vector: Vector) -> FloatArray:
+def code_response(term: Term, vector: Vector, rows: Rows) -> FloatArray:
     """Give the response its coding, once its missing rows are gone, and return its codes."""
     if vector.kind in TEMPORAL:
         raise TypeError(
@@ -126,7 +126,7 @@ def code_response(term: Term, vector: Vector) -> FloatArray:
             "write as.numeric() around it to predict a number of days."
         )
     if vector.kind == "text" and term.computed is None:
-        screen_text(vector, term.name, response=True)
+        screen_text(vector, term.name, rows, response=True)
     if len(vector.levels) > MAX_CLASSES:
         raise ValueError(
             f"The response {term.name!r} has {len(vector.levels):,} classes; "

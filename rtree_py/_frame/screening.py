@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from .expression import Rows
 from .syntax import Name, describe
 from .vectors import Vector, level_name
 
@@ -27,7 +28,7 @@ COUNTER_NAMES = frozenset(
 )
 
 
-def screen_text(vector: Vector, name: str, *, response: bool) -> None:
+def screen_text(vector: Vector, name: str, rows: Rows, *, response: bool) -> None:
     """Refuse text that is really numbers, dates or an identifier."""
     levels = vector.levels
     if len(levels) <= _FEW_VALUES:
@@ -48,7 +49,8 @@ def screen_text(vector: Vector, name: str, *, response: bool) -> None:
                 f"{odd[0]!r}. Clean it and convert it with {converter}(), or write "
                 f"factor({describe(Name(name))}) if these are categories."
             )
-    if len(levels) == np.count_nonzero(~vector.missing()):
+    present = ~vector.missing()
+    if len(levels) == (present if rows.counts is None else rows.pick(rows.counts)[present]).sum():
         if response:
             raise ValueError(
                 f"The response {name!r} looks like an identifier: no value repeats. "

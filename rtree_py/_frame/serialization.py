@@ -3,6 +3,7 @@
 import datetime
 import enum
 import math
+import re
 import zoneinfo
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
@@ -22,7 +23,8 @@ from .vectors import Kind, level_name
 
 Functions = Mapping[str, Callable[..., Any]]
 # One written operation can become a few calls, as scale() becomes a difference and a quotient.
-_MAX_DEPTH = 2 * MAX_NESTING + 2
+_MAX_DEPTH = 3 * MAX_NESTING
+_LEVEL_TYPES = re.compile(r"object|str|string|bool|(?:[uU]?[iI]nt|[fF]loat)(?:8|16|32|64)")
 _SHARED = {"number": NUMBER, "boolean": BOOLEAN, "empty": EMPTY}
 
 
@@ -42,7 +44,7 @@ def read_terms(entries: Iterable[Any], functions: Functions) -> list[Term]:
         return [_read_term(entry, functions) for entry in entries]
     except _MissingFunctionError as error:
         raise ValueError(str(error)) from None
-    except (ArithmeticError, LookupError, OSError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as error:
         raise ValueError(f"The saved model's formula is damaged: {error}") from error
 
 
@@ -63,16 +65,18 @@ def _rehearse(term: Term) -> None:
     columns = {node.name: np.empty(0) for node in parts if isinstance(node, Column)}
     if not columns:
         raise ValueError(f"{term.name} uses no column.")
-    if not any(isinstance(node, OwnCall) for node in parts):
-        if len(term.code(Rows(Table(columns, pd.RangeIndex(0), False, "newdata")))):
-            raise ValueError(f"{term.name} does not follow the rows.")
+    no_rows = Rows(Table(columns, pd.RangeIndex(0), False, "newdata"))
+    if not any(isinstance(node, OwnCall) for node in parts) and len(term.code(no_rows)):
+        raise ValueError(f"{term.name} does not follow the rows.")
 
 
 def _write_coding(coding: Coding) -> Any:
     if clock := coding.clock:
         return [coding.kind, clock.step, clock.origin, _write_zone(clock.zone)]
     if coding.values:
-        return [coding.kind, _write_value(coding.values)]
+        level_type = str(coding.level_type)
+        known = _LEVEL_TYPES.fullmatch(level_type)
+        return [coding.kind, _write_value(coding.values), level_type if known else None]
     return "empty" if coding.empty else coding.kind
 
 
@@ -81,11 +85,13 @@ def _read_coding(state: Any) -> Coding:
         case str(name):
             return _SHARED[name]
         case ["datetime" | "duration" as kind, int(step), int(origin), zone]:
-            if step in STEPS and abs(origin * max(step // 10**9, 1)) < 2**63:
-                if kind == "datetime" or zone is None:
-                    return Coding(kind, clock=Clock(step, origin, _read_zone(zone)))
-        case ["factor" | "ordered" as kind, [_, *_] as levels]:
-            coding = Coding(kind, _read_levels(levels))
+            in_range = step in STEPS and abs(origin * max(step // 10**9, 1)) < 2**63
+            if in_range and (kind == "datetime" or zone is None):
+                return Coding(kind, clock=Clock(step, origin, _read_zone(zone)))
+        case ["factor" | "ordered" as kind, [_, *_] as levels, level_type] if (
+            level_type is None or _LEVEL_TYPES.fullmatch(level_type)
+        ):
+            coding = Coding(kind, _read_levels(levels), level_type=level_type)
             if len(set(coding.names)) == len(levels):
                 return coding
     raise ValueError("a term's type is not valid.")
@@ -103,20 +109,16 @@ def _write_node(node: Expression) -> list[Any]:
         return ["column", node.name, node.kind, _write_value(node.levels), _write_zone(node.zone)]
     if isinstance(node, Constant):
         return ["constant", _write_value(node.value)]
-    arguments = [_write_node(argument) for argument in node.arguments]
     if isinstance(node, Call):
-        return ["call", node.function, arguments]
-    for value in node.inputs:
-        if (
-            isinstance(value, Constant)
-            and _read_value(_write_value(value.value), 0).__class__ is str
-        ):
-            if not isinstance(value.value, str):
-                raise ValueError(
-                    f"The model cannot be saved: {node.name}() is given a "
-                    f"{type(value.value).__name__}. Refer to it inside the function instead."
-                )
-    return ["own", node.name, arguments, {key: _write_node(value) for key, value in node.keywords}]
+        return ["call", node.function, [_write_node(argument) for argument in node.arguments]]
+
+    def write_input(value: Expression) -> list[Any]:
+        if isinstance(value, Constant):
+            return ["constant", _write_value(value.value, given_to=node.name)]
+        return _write_node(value)
+
+    keywords = {key: write_input(value) for key, value in node.keywords}
+    return ["own", node.name, [write_input(value) for value in node.arguments], keywords]
 
 
 def _read_node(state: Any, functions: Functions, depth: int) -> Expression:
@@ -175,9 +177,13 @@ def _read_zone(state: Any) -> datetime.tzinfo | None:
     return datetime.timezone(datetime.timedelta(seconds=state))
 
 
-def _write_value(value: Any) -> Any:
-    """A level or constant. A type that JSON has no place for is kept by its printed name."""
-    if isinstance(value, enum.Enum):
+def _write_value(value: Any, given_to: str | None = None) -> Any:
+    """A level or constant.
+
+    A level of a type that JSON has no place for is kept by its printed name, by which new rows
+    still find it. An argument `given_to` a user's function must come back as it was.
+    """
+    if isinstance(value, enum.Enum) and not given_to:
         return level_name(value)
     if isinstance(value, np.number | np.bool_):
         value = value.item()
@@ -185,10 +191,14 @@ def _write_value(value: Any) -> Any:
         return {"float": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if isinstance(value, tuple | list):
-        return [_write_value(item) for item in value]
+    if isinstance(value, tuple):
+        return [_write_value(item, given_to) for item in value]
+    if isinstance(value, list | set):
+        return {"list" if isinstance(value, list) else "set": _write_value(tuple(value), given_to)}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufU":
+        return {"array": _write_value(value.tolist(), given_to)}
     if isinstance(value, dict):
-        return {"mapping": _write_value(list(value.items()))}
+        return {"mapping": _write_value(tuple(value.items()), given_to)}
     if isinstance(value, datetime.datetime):
         time = pd.Timestamp(value)
         utc = time.tz_convert(None) if time.tz else time
@@ -201,6 +211,11 @@ def _write_value(value: Any) -> Any:
         return {"decimal": str(value)}
     if isinstance(value, pd.Interval):
         return {"interval": _write_value((value.left, value.right, value.closed))}
+    if given_to:
+        raise ValueError(
+            f"The model cannot be saved: {given_to}() is given a {type(value).__name__}, which "
+            "the file cannot hold. Refer to it inside the function instead."
+        )
     return level_name(value)
 
 
@@ -214,6 +229,12 @@ def _read_value(state: Any, depth: int) -> Any:
             return tuple(_read_value(item, depth + 1) for item in items)
         case {"float": str(text)}:
             return float(text)
+        case {"list": list(items)}:
+            return list(_read_value(items, depth + 1))
+        case {"set": list(items)}:
+            return set(_read_value(items, depth + 1))
+        case {"array": items}:
+            return np.array(_read_value(items, depth + 1))
         case {"mapping": list(pairs)}:
             return dict(_read_value(pairs, depth + 1))
         case {"time": [str(text), zone]}:

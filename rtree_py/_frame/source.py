@@ -9,10 +9,14 @@ import pandas as pd
 
 from .arguments import dense_codes, per_row
 from .tables import Table
-from .vectors import FLOAT, FloatArray, Positions
+from .vectors import FloatArray, Positions
 
-#: Beyond this many cells, unused columns of fractional numbers are not worth a copy.
-_CHEAP_CELLS = 1_000_000
+#: A table up to this size is copied whole, in about a millisecond at most.
+_SMALL_TABLE_CELLS = 1_000_000
+#: Copying a column costs about as much as copying this many more cells.
+_CELLS_PER_COLUMN = 1_000
+#: In a larger table, converted predictors are held on to up to this size.
+_CONVERTED_CELLS = 4_000_000
 
 
 @dataclass(slots=True)
@@ -36,7 +40,7 @@ class Source:
                 reason = (
                     "a pickled model does not carry its table"
                     if self.pickled
-                    else "the model keeps no copy of that column"
+                    else "the model keeps no copy of that column of so large a table"
                 )
                 raise ValueError(
                     f"{argument}={value!r} cannot be looked up, since {reason}. "
@@ -54,20 +58,26 @@ class Source:
 def remember(
     table: Table, rows: Positions | None, predictors: Collection[str], coded: dict[str, FloatArray]
 ) -> Source:
-    """Snapshot the columns that are not plain predictors."""
-    others = table.arrays.keys() - predictors
-    cheap = len(others) * len(table.index) <= _CHEAP_CELLS
+    """Snapshot a small table. Of a large one, leave out the predictors and the measurements."""
+    n_rows = len(table.index)
+    small = len(table.arrays) * (n_rows + _CELLS_PER_COLUMN) <= _SMALL_TABLE_CELLS
     copies = {}
-    for name in others:
+    for name in table.arrays if small else table.arrays.keys() - predictors:
         array = table.arrays[name]
         if not isinstance(array, np.ndarray | pd.api.extensions.ExtensionArray):
             copies[name] = array  # polars and pyarrow never change a column in place.
-        elif cheap or array.dtype != FLOAT or not _is_fractional(array):
+        elif small or not _is_fractional(array):
             copies[name] = array.copy()
+    if small or len(coded) * n_rows > _CONVERTED_CELLS:
+        coded = {}
     snapshot = Table(copies, table.index, table.labelled, table.argument)
     return Source(snapshot, rows, coded, table.arrays.keys() - copies.keys())
 
 
 def _is_fractional(array: Any) -> bool:
     start = array[:100]
-    return bool((start > np.floor(start)).any())
+    return (
+        isinstance(start, np.ndarray)
+        and start.dtype.kind == "f"
+        and bool((start > np.floor(start)).any())
+    )

@@ -136,6 +136,8 @@ def materialize(column: Any, name: str) -> Any:
     dtype = column.dtype
     if dtype.is_nested():
         raise TypeError(f"{name!r} holds lists or other containers; give each row a single value.")
+    if column.implementation.is_pyarrow():
+        return as_array(column.to_native().to_pandas(date_as_object=False), name)
     if not column.implementation.is_polars():
         return as_array(column.to_pandas(), name)
     # polars reaches pandas only through pyarrow, which its users need not have.

@@ -7,6 +7,7 @@ import numpy as np
 
 from .coding import NUMBER, Coding, TermKind
 from .expression import Column, Expression, Rows, evaluate
+from .independence import check_row_by_row
 from .messages import listing
 from .tables import as_array
 from .vectors import FloatArray, Vector, categorical, read
@@ -67,7 +68,12 @@ class Term:
         if self.coding.clock:
             return self.coding.clock.decode(codes, self.kind).to_series().array
         if self.kind in ("factor", "ordered"):
-            return categorical(codes, self.coding.values, ordered=self.kind == "ordered")
+            return categorical(
+                codes,
+                self.coding.values,
+                ordered=self.kind == "ordered",
+                level_type=self.coding.level_type,
+            )
         return as_array(Vector(self.kind, codes).to_series(), self.name)
 
     def encode(self, values: Any) -> FloatArray:
@@ -86,6 +92,8 @@ class Term:
             vector = rows.column(self.name)
         else:
             vector = evaluate(self.computed, rows, self.name)
+            # Training rows cannot show every dependence: one on missing values, if they had none.
+            check_row_by_row(self.computed, rows, self.name)
         return self.coding.apply(vector, self.name, rows.unseen)
 
 

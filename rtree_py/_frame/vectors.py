@@ -45,6 +45,8 @@ class Vector:
     zone: datetime.tzinfo | None = None
     #: The whole numbers behind `values`, which floats cannot tell apart beyond 2**53.
     integers: Any = None
+    #: The pandas type of declared levels: categoricals compare only if theirs are the same.
+    level_type: Any = None
 
     def missing(self) -> NDArray[np.bool_]:
         missing: NDArray[np.bool_] = np.isnan(self.values)  # NaT counts as NaN.
@@ -78,9 +80,11 @@ def spread(per_level: Sequence[float] | NDArray[Any], codes: NDArray[Any]) -> Fl
     return table.take(codes)
 
 
-def categorical(positions: Any, levels: Sequence[Any], *, ordered: bool) -> pd.Categorical:
+def categorical(
+    positions: Any, levels: Sequence[Any], *, ordered: bool, level_type: Any = None
+) -> pd.Categorical:
     codes = np.nan_to_num(np.asarray(positions), nan=-1).astype(np.intp)
-    categories = pd.Index(list(levels), tupleize_cols=False)
+    categories = pd.Index(list(levels), dtype=level_type, tupleize_cols=False)
     result: pd.Categorical = pd.Categorical.from_codes(codes, categories, ordered=ordered)
     return result
 
@@ -106,11 +110,12 @@ def read(array: Any, name: str) -> Vector:
     if isinstance(dtype, pd.CategoricalDtype):
         levels = tuple(dtype.categories.tolist())
         codes = spread(np.arange(len(levels)), array.codes)
-        return Vector("ordered" if dtype.ordered else "factor", codes, levels)
+        declared: Kind = "ordered" if dtype.ordered else "factor"
+        return Vector(declared, codes, levels, level_type=dtype.categories.dtype)
     if isinstance(dtype, pd.StringDtype):
         return _read_labels(array, name)
     if isinstance(dtype, pd.ArrowDtype):
-        return read(array.__arrow_array__().to_pandas().array, name)
+        return read(array.__arrow_array__().to_pandas(date_as_object=False).array, name)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Vector("datetime", array.tz_convert(None).to_numpy(), zone=dtype.tz)
     if isinstance(dtype, pd.PeriodDtype):
@@ -155,7 +160,7 @@ def _read_objects(array: NDArray[Any], name: str) -> Vector:
     if any(issubclass(found, enum.Enum) for found in types):
         return _read_labels(array, name)
     if types and all_are(datetime.timedelta, np.timedelta64):
-        return read(pd.to_timedelta(np.where(missing, None, array)).array, name)  # type: ignore[call-overload]
+        return read(pd.TimedeltaIndex(_with_none(array, missing)).array, name)
     if all_are(numbers.Real, Decimal, np.bool_):
         values = np.full(len(array), np.nan)
         try:
@@ -167,7 +172,7 @@ def _read_objects(array: NDArray[Any], name: str) -> Vector:
         whole = bool(types) and all_are(numbers.Integral)
         return Vector("number", values, integers=array if whole else None)
     if all_are(datetime.date, np.datetime64):
-        return _read_dates(np.where(missing, None, array), present, name)  # type: ignore[call-overload]
+        return _read_dates(_with_none(array, missing), present, name)
     if all_are(datetime.time):
         clock = [
             None if gap else str(time.replace(tzinfo=None))
@@ -177,10 +182,20 @@ def _read_objects(array: NDArray[Any], name: str) -> Vector:
     return _read_labels(array, name)
 
 
+def _with_none(array: NDArray[Any], missing: NDArray[np.bool_]) -> Any:
+    array = array.copy()
+    array[missing] = None
+    return array
+
+
 def _read_dates(array: NDArray[Any], present: NDArray[Any], name: str) -> Vector:
     zones = [getattr(value, "tzinfo", None) for value in present]
     if None in zones and any(zones):
         raise ValueError(f"{name!r} mixes times with and without a time zone; give all a zone.")
+    if not any(zones) and not any(
+        isinstance(value, pd.Timestamp | np.datetime64) for value in present
+    ):
+        return read(array.astype("M8[us]"), name)  # Nanoseconds do not reach the year 9999.
     vector = read(pd.to_datetime(array, utc=True).array, name)
     vector.zone = zones[0]
     return vector
@@ -195,20 +210,16 @@ def _read_labels(array: Any, name: str) -> Vector:
             f"{name!r} holds lists or other containers; give each row a single value."
         ) from None
     found = distinct.tolist()
-    if len({type(level) for level in found}) == 1 and isinstance(found[0], enum.Enum):
+    kind: Kind = "text"
+    keys: list[Any] = [level if type(level) is str else level_name(level) for level in found]
+    if found and isinstance(found[0], enum.Enum):
         declared = {member: place for place, member in enumerate(type(found[0]))}
         kind, keys = "factor", [declared.get(level, len(declared)) for level in found]
-        order = sorted(range(len(found)), key=keys.__getitem__)
-    else:
-        kind, names = (
-            "text",
-            [level if type(level) is str else level_name(level) for level in found],
-        )
-        order = sorted(range(len(found)), key=names.__getitem__)
+    order = sorted(range(len(found)), key=keys.__getitem__)
     ranks = np.empty(len(found))
     ranks[order] = np.arange(len(found))
     levels = tuple([found[position] for position in order])
-    return Vector("factor" if kind == "factor" else "text", spread(ranks, codes), levels)
+    return Vector(kind, spread(ranks, codes), levels)
 
 
 def from_constants(values: Sequence[Any], name: str) -> Vector:
@@ -220,7 +231,7 @@ def as_levels(vector: Vector) -> Vector:
     """Treat any kind as a factor of its distinct values, in increasing order."""
     if vector.kind in LEVELLED:
         return vector
-    exact = vector.to_series().array if vector.integers is None else vector.integers
+    exact = vector.to_series() if vector.integers is None else vector.integers
     codes, distinct = pd.factorize(exact, sort=True)
     return Vector("factor", spread(np.arange(len(distinct)), codes), tuple(distinct.tolist()))
 
@@ -276,9 +287,11 @@ def conform(vector: Vector, kind: Kind, zone: datetime.tzinfo | None, name: str)
         plain = read(np.asarray(vector.to_series(), dtype=object), name)
         if plain.kind not in LEVELLED:
             return conform(plain, kind, zone, name)
-    elif kind in NUMERIC and vector.kind in NUMERIC:
-        if kind == "number" or np.isin(vector.values[~missing], (0, 1)).all():
-            return Vector(kind, vector.values)
+    elif (kind, vector.kind) == ("number", "boolean") or (
+        (kind, vector.kind) == ("boolean", "number")
+        and np.isin(vector.values[~missing], (0, 1)).all()
+    ):
+        return Vector(kind, vector.values)
     example = level_name(vector.to_series().dropna().iloc[0])
     raise TypeError(
         f"{name!r} held {KIND_NAMES[kind]} when the model was fitted, but now holds "
