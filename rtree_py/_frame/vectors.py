@@ -157,6 +157,8 @@ def _read_objects(array: NDArray[Any], name: str) -> Vector:
     def all_are(*bases: type) -> bool:
         return all(issubclass(found, bases) for found in types)
 
+    if complex in types:
+        raise TypeError(f"{name!r} has type complex, which a tree cannot order or group.")
     if any(issubclass(found, enum.Enum) for found in types):
         return _read_labels(array, name)
     if types and all_are(datetime.timedelta, np.timedelta64):

@@ -69,7 +69,7 @@ def test_every_kind_of_table_gives_the_same_frame():
         "real": [0.5, None, 2.5, 1.0],
         "whole": [1, None, 3, 4],
         "flag": [True, None, False, True],
-        "text": ["b", None, "a", "c"],
+        "text": ["b", None, "a", "a"],
         "money": [Decimal("1.10"), None, Decimal("2.20"), Decimal("3.30")],
         "day": [datetime.date(2020, 1, 5), None, datetime.date(2020, 1, 1), None],
         "time": [noon, None, noon + datetime.timedelta(hours=3), None],
