@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib import colormaps, dates
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import XAxis, YAxis
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
 
@@ -40,8 +40,7 @@ def name_axes(ax: Axes, x: str, y: str) -> None:
 
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
-    return width, height
+    return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
 
 
 def colours(count: int) -> list[str]:
@@ -58,7 +57,6 @@ def add_legend(
     heading = "" if title is None else one_line(title)
     if len(names) > len(handles):
         heading += f" ({len(handles)} of {len(names)})"
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
     # Names go in afterwards: matplotlib would drop one that starts with an underscore.
     legend = ax.legend(
         handles,
@@ -68,7 +66,8 @@ def add_legend(
         fontsize="small",
         title_fontsize="small",
         alignment="left",
-        **({"loc": "best"} | place),
+        loc="upper left" if beside else "best",
+        bbox_to_anchor=(1, 1) if beside else None,
     )
     legend.get_title().set(**PLAIN)
     for text, name in zip(legend.get_texts(), names, strict=False):
@@ -79,7 +78,7 @@ def add_colour_bar(ax: Axes, scale: ScalarMappable, name: str) -> None:
     ax.figure.colorbar(scale, ax=ax).set_label(one_line(name), **PLAIN)
 
 
-def place_values(ax: Axes, axis: XAxis | YAxis, values: "pd.Index[Any]", name: str) -> FloatArray:
+def place_values(ax: Axes, axis: Axis, values: "pd.Index[Any]", name: str) -> FloatArray:
     """Name and tick `axis` for numbers, times, durations or levels; give the values' positions."""
     if isinstance(values, pd.DatetimeIndex):
         locator = dates.AutoDateLocator(values.tz, minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
@@ -105,7 +104,7 @@ def is_discrete(values: "pd.Index[Any]") -> bool:
     return values.dtype.kind not in "iufmM"
 
 
-def _tick_levels(ax: Axes, axis: XAxis | YAxis, names: list[str]) -> None:
+def _tick_levels(ax: Axes, axis: Axis, names: list[str]) -> None:
     """Tick as many levels as have room, upright where they do not fit side by side."""
     is_horizontal = axis is ax.xaxis
     room = 0.8 * size_in_points(ax)[0 if is_horizontal else 1] / TICK_SIZE

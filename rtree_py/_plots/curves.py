@@ -13,6 +13,7 @@ from .canvas import BLUE, GREY, RED, add_legend, axes_or_new, colours, name_axes
 
 MOST_MARKERS = 60  # A longer path is a line in a band, on a logarithmic axis.
 TICK_ROOM = 42.0  # Points.
+ROUND_SIZES = np.outer(10.0 ** np.arange(10), [1, 2, 5]).ravel()
 LOSS_NAMES = {"misclass": "misclassifications"}
 
 
@@ -44,13 +45,18 @@ def plot_path(
 
     loss = LOSS_NAMES.get(method, method)
     name_axes(ax, "size (leaves)", loss if se is None else f"cross-validated {loss}")
+    ticks, firsts = np.unique(sizes, return_index=True)
     if is_long:
         ax.set_xscale("log")
         ax.xaxis.set_minor_locator(NullLocator())
-    ticked = _spaced(np.log(sizes) if is_long else sizes, size_in_points(ax)[0])
-    ax.set_xticks(sizes[ticked], [f"{each:.0f}" for each in sizes[ticked]])
+        # A round size takes the k of the smallest subtree that has so many leaves.
+        rounds = ROUND_SIZES[(ticks[0] <= ROUND_SIZES) & (ticks[-1] >= ROUND_SIZES)]
+        if len(rounds) > 2:
+            ticks, firsts = rounds, firsts[np.searchsorted(ticks, rounds)]
+    kept = _spaced(np.log(ticks) if is_long else ticks, size_in_points(ax)[0])
+    ax.set_xticks(ticks[kept], [f"{each:.0f}" for each in ticks[kept]])
     top = ax.secondary_xaxis("top")
-    top.set_xticks(sizes[ticked], [format_number(each, 3) for each in thresholds[ticked]])
+    top.set_xticks(ticks[kept], [format_number(each, 3) for each in thresholds[firsts[kept]]])
     top.tick_params(labelsize="small")
     top.tick_params(which="minor", length=0)
     top.set_xlabel("k")
@@ -59,13 +65,12 @@ def plot_path(
 
 
 def _spaced(positions: FloatArray, width: float) -> list[int]:
-    """Which of the positions to tick, from the smallest up, so that their labels stay apart."""
-    distinct, firsts = np.unique(positions, return_index=True)
-    gap = max(np.ptp(distinct) * TICK_ROOM / (0.95 * width), 1e-9)
+    """Which of the rising positions to tick, so that their labels stay apart."""
+    gap = max(np.ptp(positions) * TICK_ROOM / (0.95 * width), 1e-9)
     ticked, at = [], 0
-    while at < len(distinct):
-        ticked.append(int(firsts[at]))
-        at = int(np.searchsorted(distinct, distinct[at] + gap))
+    while at < len(positions):
+        ticked.append(at)
+        at = int(np.searchsorted(positions, positions[at] + gap))
     return ticked
 
 

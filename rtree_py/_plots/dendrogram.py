@@ -20,9 +20,9 @@ from .text import PLAIN, SMALLEST_FONT, Fitted, LabelFitter, measure, one_line
 
 FONT_SIZE = 9.0
 WHOLE_LEAVES = 64  # A tree with more leaves than this shows only its top,
-TOP_LEAVES = 32  # which has this many tips,
+TOP_LEAVES = 20  # which has this many tips,
 MOST_LEAVES = 256  # or up to this many if max_depth asks for them.
-USUAL_DEPTH, DEEPEST = 20, 64
+USUAL_DEPTH, DEEPEST = 12, 64
 LEVEL_ROOM = 32
 MOST_SHARES = 4
 MARK_HEIGHT = 1.1
@@ -105,7 +105,8 @@ def draw_tree(
     largest = FONT_SIZE if fontsize is None else fontsize
 
     if ax is None:
-        height = max(sketch.least_height * (1.4 if uniform else 1.9), 20.0)
+        height = max(sketch.least_height * (1.4 if uniform else 1.9), 26.0 if splits else 0.0)
+        height = max(height, 0.5 * sketch.across(sketch.depths(height))[1])
         depths = sketch.depths(height)
         across, width = sketch.across(depths)
         inches = max(width * largest / 72, 4.0) + 0.3, height * largest / 72 + 0.2

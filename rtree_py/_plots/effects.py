@@ -66,7 +66,7 @@ def plot_partial_dependence(
     elif isinstance(table, pd.DataFrame):
         _lines(ax, table.index, table.to_numpy(float), "probability", table.columns)
     else:
-        _lines(ax, table.index, table.to_numpy(float)[:, None], _response_name(table), None)
+        _lines(ax, table.index, table.to_frame().to_numpy(float), _response_name(table), None)
     return ax
 
 
@@ -98,7 +98,7 @@ def _lines(
 
 def _two_terms(ax: Axes, table: "pd.Series[float] | pd.DataFrame", index: pd.MultiIndex) -> None:
     (rows, first), (columns, second) = (index.get_level_values(i).factorize() for i in (0, 1))
-    first, second = first.rename(index.names[0]), second.rename(index.names[1])
+    first, second = pd.Index(first, name=index.names[0]), pd.Index(second, name=index.names[1])
     surface = np.full((len(first), len(second), *table.shape[1:]), np.nan)
     surface[rows, columns] = table.to_numpy(float)
     if isinstance(table, pd.Series):
@@ -126,5 +126,5 @@ def _two_terms(ax: Axes, table: "pd.Series[float] | pd.DataFrame", index: pd.Mul
 def _cell_edges(centres: FloatArray) -> FloatArray:
     if len(centres) == 1:
         return centres + np.array([-0.5, 0.5])
-    middles = (centres[1:] + centres[:-1]) / 2
-    return np.concatenate([[2 * centres[0] - middles[0]], middles, [2 * centres[-1] - middles[-1]]])
+    middles: FloatArray = (centres[1:] + centres[:-1]) / 2
+    return np.array([2 * centres[0] - middles[0], *middles, 2 * centres[-1] - middles[-1]])

@@ -14,7 +14,7 @@ from .._core.store import FloatArray, IntArray, Tree
 
 SLICE = 0.25  # An outline is a subtree's left and right edge in slices of this height.
 GAP = 0.3
-SHORTEST_BRANCH = 0.7
+SHORTEST_BRANCH = 0.9
 SHORTEST_BAR = 2.0
 
 

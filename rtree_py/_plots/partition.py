@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps, patheffects
 from matplotlib.axes import Axes
-from matplotlib.axis import XAxis, YAxis
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize, to_rgba_array
@@ -130,7 +130,7 @@ def _choose_terms(tree: Tree, schema: Schema, wanted: Sequence[str] | None) -> l
 
 
 def _scale(
-    ax: Axes, axis: XAxis | YAxis, tree: Tree, schema: Schema, at: int, columns: FloatArray | None
+    ax: Axes, axis: Axis, tree: Tree, schema: Schema, at: int, columns: FloatArray | None
 ) -> Scale:
     """Set up a term's axis, wide enough for its rows and its cuts."""
     term = schema.terms[at]
@@ -190,7 +190,8 @@ def _draw_steps(
         ax.set_ylabel("probability")
         return
     count = points.shape[1]
-    ax.scatter(*points, _point_size(count), GREY, alpha=0.6, linewidths=0, rasterized=count > 2000)
+    size, many = _point_size(count), count > 2000
+    ax.scatter(points[0], points[1], size, GREY, alpha=0.6, linewidths=0, rasterized=many)
     ax.plot(x, tree.shares[leaves, -1] if classes else tree.value[leaves], color=BLUE, linewidth=2)
     if classes:
         name_axes(ax, ax.get_xlabel(), f"probability of {schema.response.name} = {classes[-1]}")

@@ -7,26 +7,31 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from .._core.store import IntArray, Tree
 from .._frame import Schema
 from .._report.numbers import format_weights
-from .canvas import MOST_LEGEND_ENTRIES, add_legend, colours
+from .canvas import GREY, MOST_LEGEND_ENTRIES, add_legend, colours
 from .dendrogram import draw_tree
 
 TILE_WIDTH, TILE_HEIGHT = 2.0, 4.5
+QUARTILE_COLOURS = ("#c6dbef", "#6baed6", "#2171b5", "#08306b")
 
 
 def plot_tiles(
     tree: Tree,
     schema: Schema,
-    ends: IntArray,
+    ends: NDArray[np.integer[Any]],
     categories: "pd.Series[Any]",
     *,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the shares of `categories` among the rows of each leaf; numbers go by quartile."""
     codes, names = _group(categories)
+    palette = colours(len(names))
+    if _goes_by_quartile(categories):
+        palette = [GREY if name == "NA" else QUARTILE_COLOURS[i] for i, name in enumerate(names)]
 
     def size(node: int) -> str:
         return f"n = {format_weights(tree.weight[node : node + 1])[0]}"
@@ -46,7 +51,7 @@ def plot_tiles(
     bottoms = drawing.y[:, None] - heights.cumsum(axis=1)
     bars = [
         drawing.ax.bar(drawing.x, height, TILE_WIDTH, bottom, color=colour, linewidth=0)[0]
-        for height, bottom, colour in zip(heights.T, bottoms.T, colours(len(names)), strict=True)
+        for height, bottom, colour in zip(heights.T, bottoms.T, palette, strict=True)
     ]
     add_legend(drawing.ax, bars, names, categories.name, beside=True)
     figure, legend = drawing.ax.figure, drawing.ax.get_legend()
@@ -55,9 +60,13 @@ def plot_tiles(
     return drawing.ax
 
 
+def _goes_by_quartile(values: "pd.Series[Any]") -> bool:
+    return values.dtype.kind in "iufmM" and values.nunique() > 5
+
+
 def _group(values: "pd.Series[Any]") -> tuple[IntArray, list[str]]:
     """Each row's group and the groups' names: no more than a legend holds."""
-    if values.dtype.kind in "iufmM" and values.nunique() > 5:
+    if _goes_by_quartile(values):
         # Observed quartiles, rather than interpolated ones, exist for infinities and dates too.
         edges = values.quantile([0.25, 0.5, 0.75], interpolation="higher").drop_duplicates()
         texts = [f"{edge:.6g}" if isinstance(edge, float) else str(edge) for edge in edges]

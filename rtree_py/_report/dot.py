@@ -5,7 +5,7 @@ import numpy as np
 from .._core.store import Tree
 from .._frame import Schema
 from .labels import describe_splits, printable
-from .numbers import format_number, format_weights
+from .numbers import format_each, format_weights
 
 LINE_LENGTH = 60
 # Graphviz reads backslashes and HTML entities even inside quotes.
@@ -22,7 +22,7 @@ def to_dot(tree: Tree, schema: Schema) -> str:
             for position, share in zip(tree.majority.tolist(), shares, strict=True)
         ]
     else:
-        values = [format_number(value, 4) for value in tree.value.tolist()]
+        values = format_each(tree.value, 4)
     sizes = format_weights(tree.weight)
     styles = np.where(tree.is_leaf, ', style="rounded,filled"', "").tolist()
     lines = [

@@ -39,7 +39,7 @@ def share_frame(tree: Tree, schema: Schema) -> pd.DataFrame:
     return pd.DataFrame(tree.shares[nodes], node_index(tree, nodes), _classes(schema), copy=False)
 
 
-def node_index(tree: Tree, nodes: IntArray) -> "pd.Index[Any]":
+def node_index(tree: Tree, nodes: IntArray) -> Any:
     return pd.Index(tree.numbers[nodes], dtype=tree.numbers.dtype, name="node")
 
 
@@ -50,7 +50,7 @@ def fitted_values(tree: Tree, schema: Schema, nodes: IntArray) -> Any:
     return tree.value[nodes]
 
 
-def _classes(schema: Schema) -> "pd.Index[Any]":
+def _classes(schema: Schema) -> Any:
     return pd.Index(list(schema.response.classes or ()), tupleize_cols=False)
 
 

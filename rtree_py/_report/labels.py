@@ -30,7 +30,7 @@ def describe_splits(
     """
     terms = tree.nodes["term"][splits].tolist()
     cuts = tree.nodes["cut"][splits].tolist()
-    colon = ":" if pretty is None else ": "
+    colon, comma = (":", "") if pretty is None else (": ", ",")
     level_names: dict[int, Sequence[str]] = {}
     sides = Sides([], [], [])
     rules = tree.rules[splits].tolist()
@@ -42,7 +42,7 @@ def describe_splits(
                 level_names[position] = shorten_levels(term.levels, pretty)
             names = level_names[position]
             left, right = (
-                colon + _listing([names[level] for level in side], room) if side else ""
+                colon + _listing([names[level] for level in side], comma, room) if side else ""
                 for side in tree.split_levels(node) or routed_levels(tree, node, len(names))
             )
         elif cut != cut:
@@ -74,12 +74,12 @@ def branch_labels(tree: Tree, schema: Schema, nodes: IntArray, pretty: int | Non
     return [texts[choice] for choice in choices.tolist()]
 
 
-def _listing(names: list[str], room: int | None) -> str:
-    text = ",".join(names)
+def _listing(names: list[str], comma: str, room: int | None) -> str:
+    text = comma.join(names)
     if room is None or len(text) <= room or len(names) < 3:
         return text
     kept = max(bisect_right(list(accumulate(len(name) + 1 for name in names)), room - 8), 1)
-    return f"{','.join(names[:kept])} +{len(names) - kept} more"
+    return f"{comma.join(names[:kept])} +{len(names) - kept} more"
 
 
 def routed_levels(tree: Tree, node: int, n_levels: int) -> tuple[list[int], list[int]]:
@@ -124,9 +124,14 @@ def _abbreviate(name: str, length: int) -> str:
     if len(name) <= length:
         return name
     letters = [(letter, place) for word in name.split() for place, letter in enumerate(word)]
-    for droppable in "aeiou".__contains__, str.islower, str.__len__:
+    passes = [
+        (test, ends) for test in ("aeiou".__contains__, str.islower) for ends in (True, False)
+    ]
+    for droppable, only_word_ends in [*passes, (bool, False)]:
         for at in reversed(range(len(letters))):
             letter, place = letters[at]
+            if only_word_ends and at + 1 < len(letters) and letters[at + 1][1]:
+                continue
             if len(letters) > length and place and droppable(letter):
                 del letters[at]
     return "".join(letter for letter, _ in letters)

@@ -31,7 +31,7 @@ def _shift(values: FloatArray, places: IntArray) -> FloatArray:
 
 def _exponents(values: FloatArray) -> IntArray:
     usable = np.isfinite(values) & (values != 0)
-    return np.floor(np.log10(np.where(usable, np.abs(values), 1.0))).astype(np.int64)
+    return np.asarray(np.floor(np.log10(np.where(usable, np.abs(values), 1.0))), np.int64)
 
 
 def round_significant(values: FloatArray, digits: int) -> FloatArray:
@@ -40,7 +40,7 @@ def round_significant(values: FloatArray, digits: int) -> FloatArray:
     return _shift(np.rint(_shift(values, places)), -places)
 
 
-def common_format(values: FloatArray, digits: int = DEFAULT_DIGITS) -> str:
+def _common_format(values: FloatArray, digits: int) -> str:
     """The ``%`` format with the fewest decimals that show `digits` of every value.
 
     It is scientific only where that is narrower.
@@ -67,14 +67,18 @@ def common_format(values: FloatArray, digits: int = DEFAULT_DIGITS) -> str:
 
 def format_vector(values: FloatArray | Sequence[float], digits: int = DEFAULT_DIGITS) -> list[str]:
     """R's ``format(values, digits=digits)``."""
-    numbers = np.asarray(values, np.float64) + 0.0  # Adding zero drops the sign of -0.
-    pattern = common_format(numbers, digits)
-    return [pattern % number for number in numbers.tolist()]
+    # Adding zero drops the sign of -0. Few rounded values are distinct, and writing is slow.
+    distinct, positions = np.unique(np.asarray(values, np.float64) + 0.0, return_inverse=True)
+    pattern = _common_format(distinct, digits)
+    texts: list[str] = np.array([pattern % x for x in distinct.tolist()], object)[
+        positions
+    ].tolist()
+    return texts
 
 
 def format_rounded(values: FloatArray, digits: int) -> list[str]:
     """R's ``format(signif(values, digits))``."""
-    return format_vector(round_significant(values, digits), max(digits, DEFAULT_DIGITS))
+    return format_vector(round_significant(values, digits))
 
 
 def format_number(value: float, digits: int = DEFAULT_DIGITS) -> str:
@@ -83,6 +87,15 @@ def format_number(value: float, digits: int = DEFAULT_DIGITS) -> str:
     >>> format_number(59021.86, 4), format_number(0.00001234, 2)
     ('59020', '1.2e-05')
     """
+    return format_each(np.array([value], np.float64), digits)[0]
+
+
+def format_each(values: FloatArray, digits: int) -> list[str]:
+    """Each value rounded and written by itself, without a common format."""
+    return [_shortest(value, digits) for value in round_significant(values, digits).tolist()]
+
+
+def _shortest(value: float, digits: int) -> str:
     if not isfinite(value):
         return "NaN" if value != value else "Inf" if value > 0 else "-Inf"
     mantissa, exponent = f"{value + 0.0:.{digits - 1}e}".split("e")

@@ -27,7 +27,7 @@ def quoted(text: str, mark: str) -> str:
 
 
 def double(value: float) -> str:
-    """A literal that both read as exactly this double. Without an exponent it would be a decimal."""
+    """A literal for exactly this double. Without an exponent, DuckDB would read a decimal."""
     if not math.isfinite(value):
         return NULL if value != value else "9e999" if value > 0 else "-9e999"
     text = repr(float(value))

@@ -345,9 +345,8 @@ def member(node: Expression, wanted: Sequence[Any]) -> str:
         case Column(name, kind, levels) if kind in LEVELLED:
             known = wanted if kind == "text" else list(filter(is_wanted, levels))
             return _among_levels(name, known)
-    kind = kind_of(node)
-    values = [value for each in wanted if (value := _read_level(each, kind)) is not None]
-    return _among(node, values)
+    values = [_read_level(level, kind_of(node)) for level in wanted]
+    return _among(node, [value for value in values if value is not None])
 
 
 def _read_level(level: Any, kind: str) -> Any:

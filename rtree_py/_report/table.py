@@ -7,7 +7,7 @@ import numpy as np
 from .._core.store import IntArray, Tree
 from .._frame import Schema
 from .labels import branch_labels, printable
-from .numbers import checked_digits, common_format, format_rounded, format_weights
+from .numbers import checked_digits, format_rounded, format_vector, format_weights
 
 PREVIEW_NODES = 255
 FULL_DEPTH = 62  # Below this, node numbers outgrow 64 bits.
@@ -68,12 +68,8 @@ def _table(tree: Tree, schema: Schema, nodes: IntArray, digits: int, pretty: int
 
 
 def _shares(tree: Tree, nodes: IntArray, digits: int) -> list[str]:
-    # Few shares are distinct, and writing numbers is what takes the time.
-    shares = tree.shares[nodes]
-    distinct = np.unique(shares)
-    pattern = common_format(distinct, digits)
-    texts = np.array([pattern % share for share in distinct.tolist()], dtype=object)
-    return [f"( {' '.join(row)} )" for row in texts[np.searchsorted(distinct, shares)].tolist()]
+    texts, n_classes = format_vector(tree.shares[nodes].ravel(), digits), tree.shares.shape[1]
+    return [f"( {' '.join(texts[at : at + n_classes])} )" for at in range(0, len(texts), n_classes)]
 
 
 def _numbering(tree: Tree, nodes: IntArray) -> list[str]:
