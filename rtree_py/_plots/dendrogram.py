@@ -16,9 +16,9 @@ from .._report.labels import describe_splits
 from .._report.numbers import checked_digits, format_number
 from .canvas import BLUE, GREY, axes_or_new, size_in_points
 from .layout import GAP, Sketch, leading_splits
-from .text import PLAIN, SMALLEST_FONT, Fitted, LabelFitter, measure, one_line
+from .text import PLAIN, Fitted, LabelFitter, measure, one_line
 
-FONT_SIZE = 9.0
+FONT_SIZE, SMALL_FONT, SMALLEST_FONT = 9.0, 6.0, 3.5
 WHOLE_LEAVES = 64  # A tree with more leaves than this shows only its top,
 TOP_LEAVES = 20  # which has this many tips,
 MOST_LEAVES = 256  # or up to this many if max_depth asks for them.
@@ -106,14 +106,16 @@ def draw_tree(
 
     if ax is None:
         height = max(sketch.least_height * (1.4 if uniform else 1.9), 26.0 if splits else 0.0)
-        height = max(height, 0.5 * sketch.across(sketch.depths(height))[1])
+        height = max(height, min(0.5 * sketch.across(sketch.depths(height))[1], 60.0))
         depths = sketch.depths(height)
         across, width = sketch.across(depths)
         inches = max(width * largest / 72, 4.0) + 0.3, height * largest / 72 + 0.2
         ax = axes_or_new(None, inches)
     else:
         room = np.array(size_in_points(axes_or_new(ax)))
-        smallest = SMALLEST_FONT if fontsize is None else fontsize
+        # Tiny letters are worth it only if they save cutting the tree off.
+        is_cut_anyway = max_depth is None and len(sketch.nodes) < len(tree.nodes)
+        smallest = fontsize or (SMALL_FONT if is_cut_anyway else SMALLEST_FONT)
         while splits and not _fits(sketch, room / smallest):
             splits = splits[: len(splits) * 7 // 8]
             sketch = labels.sketch(splits, uniform)

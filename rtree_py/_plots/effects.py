@@ -125,6 +125,6 @@ def _two_terms(ax: Axes, table: "pd.Series[float] | pd.DataFrame", index: pd.Mul
 
 def _cell_edges(centres: FloatArray) -> FloatArray:
     if len(centres) == 1:
-        return centres + np.array([-0.5, 0.5])
+        return np.array([centres[0] - 0.5, centres[0] + 0.5])
     middles: FloatArray = (centres[1:] + centres[:-1]) / 2
     return np.array([2 * centres[0] - middles[0], *middles, 2 * centres[-1] - middles[-1]])

@@ -142,7 +142,7 @@ def _scale(
     values = tree.nodes["cut"][tree.nodes["term"] == at]
     if columns is not None:
         values = np.concatenate([values, columns[at]])
-    values = values[np.isfinite(values)]
+    values = values[np.abs(values) < 1e300]  # A cut beside an infinity is too far out to show.
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
     margin = (high - low) * (0.25 if columns is None else 0.03) or abs(low) * 0.01 or 1.0
     ends = low - margin, high + margin

@@ -13,7 +13,6 @@ from .._report.labels import printable
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 LINE_HEIGHT = 1.3
-SMALLEST_FONT = 3.5
 # On a screen, small letters snap to pixels and come out wider than their outlines.
 WIDENING, SIDE_MARGINS = 1.1, 0.5
 

@@ -26,7 +26,8 @@ def _shift(values: FloatArray, places: IntArray) -> FloatArray:
     first = np.minimum(np.abs(places), 300)
     power, rest = 10.0**first, 10.0 ** (np.abs(places) - first)
     with np.errstate(over="ignore"):
-        return np.where(places >= 0, values * power * rest, values / power / rest)
+        shifted: FloatArray = np.where(places >= 0, values * power * rest, values / power / rest)
+    return shifted
 
 
 def _exponents(values: FloatArray) -> IntArray:

@@ -343,8 +343,8 @@ def member(node: Expression, wanted: Sequence[Any]) -> str:
         case Call("where", (test, yes, no)):
             return _choose(test, member(yes, wanted), member(no, wanted))
         case Column(name, kind, levels) if kind in LEVELLED:
-            known = wanted if kind == "text" else list(filter(is_wanted, levels))
-            return _among_levels(name, known)
+            known = map(level_name, wanted) if kind == "text" else filter(is_wanted, levels)
+            return _among_levels(name, list(known))
     values = [_read_level(level, kind_of(node)) for level in wanted]
     return _among(node, [value for value in values if value is not None])
 

@@ -51,6 +51,13 @@ def test_rectangles_tile_factors_and_dates():
     assert area == pytest.approx(ax.viewLim.size.prod())
 
 
+def test_infinite_values_stay_off_the_axis():
+    table = {"x": np.repeat([-np.inf, 1, 2, np.inf], 10), "y": np.repeat([9, 1, 4, -9], 10)}
+    ax = rt.partition_tree(rt.tree("y ~ x", table))
+    assert ax.get_xlim() == pytest.approx((0.97, 2.03))
+    assert list(ax.lines[0].get_ydata()) == [1, 1, 4, 4]
+
+
 def test_a_partition_needs_no_rows(load):
     fit = rt.tree("accel ~ times", load("mcycle"))
     ax = _plots.plot_partition(fit._tree, fit._schema, None, None)

@@ -75,7 +75,7 @@ def test_missing_values_and_unseen_levels(response, na_action):
     I(b & x > 0); I(!b | z < 0); I(b + b); is.na(c); is.na(sqrt(x)); is.na(t); is.finite(log(x))
     t; d; zoned; as.Date(t); as.numeric(t); I(t - d); days(t - d); I(t > '1970-03-01')
     I(zoned < '1970-06-01 12:00'); year(t); quarter(t); month(d); day(t); hour(t); second(t)
-    weekday(t); dayofyear(t); factor(month(t)); factor(d); I(t > d)
+    weekday(t); dayofyear(t); factor(month(t)); factor(d); I(t > d); I(g %in% c(0, 'a'))
     """.strip()
     .replace("\n    ", "; ")
     .split("; "),
@@ -115,6 +115,15 @@ def test_nan_and_infinity_in_duckdb():
 def test_offsets_are_added():
     table = mixed(100, 0).dropna()
     assert_equals_predict(rt.tree("y ~ x + offset(2 * z)", table, **OVERGROWN), table)
+
+
+def test_categories_of_numbers_and_plain_dates():
+    table = mixed(200, 0).dropna()
+    table = table.assign(k=table["k"].astype(int).astype("category"), d=table["d"].dt.date)
+    fit = rt.tree("y ~ k + d", table, **OVERGROWN)
+    assert_equals_predict(fit, table.assign(k=table["k"].astype(int), d=table["d"].astype("M8[s]")))
+    found = duckdb.from_df(table).select(fit.to_sql()).fetchall()
+    assert [row[0] for row in found] == fit.predict(table).tolist()
 
 
 def test_a_single_node(load):
