@@ -139,6 +139,8 @@ def _check_term(part: Part) -> None:
     if not isinstance(part.syntax, Operation):
         return
     symbol, operands = part.syntax.symbol, part.syntax.operands
+    if symbol == "%in%" and isinstance(operands[1], Application) and operands[1].function == "c":
+        return  # Membership of a list; between two columns it is R's nesting.
     if symbol in (":", "*", "/", "^", "%in%"):
         raise ValueError(
             f"The formula term {part.name} is an interaction, and trees find interactions "

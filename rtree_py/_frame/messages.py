@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from types import FrameType
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known name nearest to `name`."""
+def suggestion(name: str, known: Iterable[str], likeness: float = 0) -> str:
+    """A sentence offering the known name nearest to `name`, if they are alike enough (0 to 1)."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.lower()[:200], by_lower_case, n=1, cutoff=0)
+    nearest = difflib.get_close_matches(name.lower()[:200], by_lower_case, n=1, cutoff=likeness)
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 

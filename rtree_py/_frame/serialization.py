@@ -161,7 +161,7 @@ def _write_zone(zone: datetime.tzinfo | None) -> str | float | None:
     # zoneinfo, pytz and dateutil each keep the name in another place.
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
     name = name or str(getattr(zone, "_filename", "")).rpartition("zoneinfo/")[2]
-    if name:
+    if name and name != "UTC":
         return str(name)
     offset = zone.utcoffset(None)
     if offset is None:

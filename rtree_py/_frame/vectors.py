@@ -217,6 +217,8 @@ def _read_labels(array: Any, name: str) -> Vector:
     if found and isinstance(found[0], enum.Enum):
         declared = {member: place for place, member in enumerate(type(found[0]))}
         kind, keys = "factor", [declared.get(level, len(declared)) for level in found]
+    elif found and all(isinstance(level, pd.Interval) for level in found):
+        kind, keys = "factor", found
     order = sorted(range(len(found)), key=keys.__getitem__)
     ranks = np.empty(len(found))
     ranks[order] = np.arange(len(found))

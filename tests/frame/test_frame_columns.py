@@ -45,6 +45,7 @@ def with_response(x):
         (pd.Categorical(["b", None, "a"], ["c", "b", "a"]), "factor", ("b", "a"), [0, NA, 1]),
         (pd.Categorical([3, 1, 1], [3, 2, 1], True), "ordered", ("3", "2", "1"), [0, 2, 2]),
         (pd.cut([1, 3, 9], [0, 2, 4]), "ordered", ("(0, 2]", "(2, 4]"), [0, 1, NA]),
+        (pd.IntervalIndex.from_breaks([2, 10, 11]), "factor", ("(2, 10]", "(10, 11]"), [0, 1]),
         ([Size.large, None, Size.small], "factor", ("small", "large"), [1, NA, 0]),
         ([datetime.date(9999, 1, 3), None, datetime.date(9999, 1, 1)], "datetime", (), [2, NA, 0]),
         (pd.PeriodIndex(["2020-02", None, "2020-01"], freq="M"), "datetime", (), [31, NA, 0]),
