@@ -1,7 +1,11 @@
 """Decision trees, forests, boosting and BART with R's formula interface."""
 
 from . import datasets
+from ._models.boosting import boost
+from ._models.boosting_fit import BoostFit
 from ._models.cross_validation import CrossValidation, cv_tree
+from ._models.forest import random_forest
+from ._models.forest_fit import ForestFit
 from ._models.pruning import PruningPath, misclass_tree, prune_misclass, prune_tree, snip_tree
 from ._models.tree import tree
 from ._models.tree_fit import TreeFit
@@ -11,16 +15,20 @@ from ._models.tree_plots import partition_tree, tile_tree
 __version__ = "0.1.0"
 
 __all__ = [
+    "BoostFit",
     "CrossValidation",
+    "ForestFit",
     "PruningPath",
     "TreeControl",
     "TreeFit",
+    "boost",
     "cv_tree",
     "datasets",
     "misclass_tree",
     "partition_tree",
     "prune_misclass",
     "prune_tree",
+    "random_forest",
     "snip_tree",
     "tile_tree",
     "tree",

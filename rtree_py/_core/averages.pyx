@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .memory cimport address, allocate
-from .nodes cimport HEAVY_RIGHT, LEFT, RIGHT, UNKNOWN, Node, Store, side_of, view
+from .nodes cimport LEFT, UNKNOWN, Node, Store, heavier_side, side_of, view
 from .team cimport tick
 
 import numpy as np
@@ -123,7 +123,7 @@ def average_over_rows(trees, values, weights, terms, grid, fitted, fitted_rows, 
                 if term >= 0:
                     which = place[term] >= 0
                     column = at + place[term] * n_points if which else x + term * n_rows
-                    unknown = RIGHT if store.rules[visit.node] & HEAVY_RIGHT else LEFT
+                    unknown = heavier_side(store.rules[visit.node])
                     for way in range(2):
                         n = visit.sizes[which]
                         if stop or way == LEFT:

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from .criteria cimport Summary
+from .criteria cimport Items, Summary
 from .factors cimport Levels
 from .memory cimport Buffer
 from .nodes cimport Cut, Node, Store
@@ -48,6 +48,9 @@ cdef inline double* details_at(Builder builder, Py_ssize_t node) noexcept nogil:
 
 cdef class Feed:
     cdef Builder builder
+    # An ensemble changes these from tree to tree.
+    cdef Items items
+    cdef const uint8_t* included
 
     cdef int open_root(self, Open* root) except -1 nogil
     cdef int search(self, Open* leaf) except -1 nogil

@@ -51,7 +51,7 @@ cdef class Buffer:
         free(self.data)
 
     cdef int reserve(self, Py_ssize_t count) except -1 nogil:
-        cdef Py_ssize_t capacity = max(2 * count, 32)
+        cdef Py_ssize_t capacity = max(2 * count, 1024 // self.item_size)
         cdef void* block = realloc(self.data, capacity * self.item_size)
         if block == NULL:
             return out_of_memory()

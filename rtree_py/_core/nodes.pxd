@@ -49,6 +49,10 @@ cdef struct Store:
 cdef Store view(object trees) except *
 
 
+cdef inline int heavier_side(uint8_t rule) noexcept nogil:
+    return (rule & HEAVY_RIGHT) != 0
+
+
 cdef inline int side_in_list(const int32_t* listed, double level) noexcept nogil:
     cdef Py_ssize_t half, length = listed[0]
     cdef const int32_t* entry = listed + LIST_HEADER

@@ -5,12 +5,12 @@ vectors; the second turns them into gains and finds the largest, in vectors and 
 """
 
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
 
 from .criteria cimport (
     DEVIANCE, GINI, SQUARES, add_items, clear, gain_of, n_log_n, prepare_scorer, prepare_totals,
     two_ratios,
 )
+from .elementary cimport bits_of, value_of
 from .entries cimport row_of
 from .intrinsics cimport wide_void
 from .memory cimport allocate
@@ -27,7 +27,7 @@ cdef struct Prefixes:
     double weight[BLOCK]
     double left[BLOCK]
     double right[BLOCK]
-    int64_t gains[BLOCK]  # Positive doubles order as their bits do, and integer maxima vectorise.
+    int64_t gains[BLOCK]  # As bits.
 
 
 cdef int prepare_scan(Scan* scan, settings, list memory) except -1:
@@ -37,18 +37,6 @@ cdef int prepare_scan(Scan* scan, settings, list memory) except -1:
         scan.class_scores = <double*>allocate(memory, scan.scorer.n_classes, sizeof(double))
     scan.direction = 0
     return 0
-
-
-cdef inline int64_t bits_of(double value) noexcept nogil:
-    cdef int64_t bits
-    memcpy(&bits, &value, sizeof(bits))
-    return bits
-
-
-cdef inline double value_of(int64_t bits) noexcept nogil:
-    cdef double value
-    memcpy(&value, &bits, sizeof(bits))
-    return value
 
 
 cdef inline void run_squares(

@@ -1,6 +1,5 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from .criteria cimport Items
 from .entries cimport Entry
 from .grow cimport Feed, Open
 from .scan cimport Split
@@ -33,9 +32,6 @@ cdef class SortedFeed(Feed):
     cdef Py_ssize_t n_placed
     cdef object table, settings
     cdef list memory
-    # Set by whoever draws a sample for each tree.
-    cdef Items items
-    cdef const uint8_t* included
     cdef uint64_t random_state
 
     cdef Entry* home(self, const Open* leaf) noexcept nogil

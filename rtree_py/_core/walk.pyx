@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t
 
 from .intrinsics cimport wide_void
 from .nodes cimport (
-    HEAVY_RIGHT, LEVEL_LIST, LEVEL_MASKS, MASK_BITS, MISSING_LEFT, MISSING_RIGHT, UNKNOWN, Node,
+    LEVEL_LIST, LEVEL_MASKS, MASK_BITS, MISSING_LEFT, MISSING_RIGHT, UNKNOWN, Node, heavier_side,
     side_of,
 )
 
@@ -12,10 +12,6 @@ cdef enum:
     # Up to here, testing every row at every split in vectors beats following each row's path.
     SWEEP_NODES = 63
     SWEEP_ROWS = 16
-
-
-cdef inline int64_t heavier_side(uint8_t rule) noexcept nogil:
-    return (rule & HEAVY_RIGHT) != 0
 
 
 cdef inline int64_t missing_side(uint8_t rule) noexcept nogil:

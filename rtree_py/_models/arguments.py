@@ -81,7 +81,7 @@ def describe_call(
             continue
         if isinstance(value, np.generic):
             value = value.item()
-        if isinstance(value, str | Real):
+        if isinstance(value, str | Real | None):
             parts += [f"{name}={value!r}"] * (value != default)
         elif hasattr(value, "_fields") or isinstance(value, dict):
             parts.append(f"{name}={value!r}")

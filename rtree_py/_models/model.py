@@ -10,6 +10,7 @@ import pandas as pd
 from .._core.columns import Columns
 from .._core.store import FloatArray, largest_class
 from .._frame import Frame, Schema
+from .._report import Report
 from .arguments import one_of
 from .dependence import Grid, make_grid
 from .running import thread_count
@@ -25,6 +26,10 @@ class Rows(NamedTuple):
     columns: Columns
     index: "pd.Index[Any]"
     offset: FloatArray | None
+
+    def shifted(self, fitted: FloatArray) -> FloatArray:
+        """Add any offset, along the last axis."""
+        return fitted if self.offset is None else fitted + self.offset
 
 
 class Model(ABC):
@@ -77,8 +82,8 @@ class Model(ABC):
     def _frame_for(self, purpose: str) -> Frame:
         if self._training is None:
             raise ValueError(
-                f"{purpose} needs the training rows, which a saved model does not keep; "
-                "pass new data where the call takes it, or fit the model again"
+                f"{purpose} needs the training rows, which this model does not keep: it was "
+                "loaded from a file, taken from a forest, or measured on new data"
             )
         return self._training
 
@@ -96,7 +101,7 @@ class Model(ABC):
         own = ("response",) if self._schema.response.classes is None else ("class", "prob")
         if type is None or type == "response":
             return own[0]
-        if type in ("class", "prob") and type not in own:
+        if type in ("class", "prob") and type not in own + others:
             raise ValueError(
                 f"type={type!r} needs a response of classes, and {self._schema.response.name} "
                 "holds numbers; to classify, write factor() around it"
@@ -224,6 +229,23 @@ class Model(ABC):
         from .. import _plots
 
         return _plots.plot_partial_dependence(self.partial_dependence(terms, grid=grid), ax=ax)
+
+
+class Ensemble(Model):
+    """A model of many trees, which prints as a report."""
+
+    @abstractmethod
+    def _report(self) -> Report: ...
+
+    def __repr__(self) -> str:
+        return str(self._report())
+
+    def _repr_html_(self) -> str:
+        return self._report().html()
+
+    def _by_num_trees(self, values: FloatArray, name: str) -> "pd.Series[float]":
+        index = pd.RangeIndex(1, len(values) + 1, name="num_trees")
+        return pd.Series(values, index, name=name, copy=True)
 
 
 def sum_by_term(terms: Any, values: FloatArray | None, n_terms: int) -> FloatArray:

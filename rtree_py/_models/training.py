@@ -71,6 +71,11 @@ def target_of(frame: Frame) -> FloatArray:
     return target
 
 
+def refuse_pass(na_action: object) -> None:
+    if na_action == "pass":
+        raise ValueError("na_action='pass' is for single trees; use 'keep', 'omit' or 'fail'")
+
+
 def refuse_class_offset(schema: Schema) -> None:
     if schema.has_offset and schema.response.classes is not None:
         raise ValueError(f"offset() needs a response of numbers, and {schema.response.name} is not")

@@ -115,7 +115,8 @@ class TreeFit(Model):
 
     def _ends(self, rows: Rows) -> NDArray[np.int32]:
         threads = self._threads(len(rows.index))
-        ends: NDArray[np.int32] = find_nodes(self._tree, rows.columns, threads, stop=True)[0]
+        stop = self._options.na_action != "forest"  # A forest's tree follows the heavier child.
+        ends: NDArray[np.int32] = find_nodes(self._tree, rows.columns, threads, stop=stop)[0]
         return ends
 
     @cached_property
@@ -130,7 +131,7 @@ class TreeFit(Model):
             fitted = fitted.reshape(len(rows.index), *self._node_fits.shape[1:])
         else:
             fitted = self._node_fits.take(self._ends(rows), axis=0)
-        return fitted if rows.offset is None else fitted + rows.offset
+        return rows.shifted(fitted)
 
     def predict(
         self, newdata: Any = None, type: str | None = None, *, split: bool = False, nwts: Any = None

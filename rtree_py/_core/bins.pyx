@@ -1,0 +1,123 @@
+"""Pool each column's values into bins of about equal size."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t, uint16_t
+
+from .columns cimport Columns
+from .memory cimport address
+from .nodes cimport FACTOR
+from .team cimport Team
+
+import numpy as np
+
+ctypedef fused Bin:
+    uint8_t
+    uint16_t
+
+cdef enum:
+    TASK_CELLS = 1 << 15
+    BLOCK_ROWS = 256
+    TRANSPOSED_ROWS = 1 << 14
+
+
+cdef inline Py_ssize_t count_up_to(
+    const double* rising, Py_ssize_t n, double value, bint with_equal
+) noexcept nogil:
+    cdef Py_ssize_t middle, low = 0
+    while low < n:
+        middle = (low + n) >> 1
+        if rising[middle] < value or with_equal and rising[middle] == value:
+            low = middle + 1
+        else:
+            n = middle
+    return low
+
+
+cdef Py_ssize_t choose_bins(
+    const double* rising, Py_ssize_t n, Py_ssize_t max_bins, double* low, double* high
+) noexcept nogil:
+    """Set each bin's least and greatest value; count the bins. Equal values stay together."""
+    cdef Py_ssize_t end, run_start, size, n_runs = 0, start = 0, n_bins = 0
+    n = count_up_to(rising, n, INFINITY, True)
+    while start < n and n_runs <= max_bins:
+        start += count_up_to(rising + start, n - start, rising[start], True)
+        n_runs += 1
+    start = 0
+    while start < n:
+        size = 1 if n_runs <= max_bins else max((n - start) // (max_bins - n_bins), 1)
+        end = start + count_up_to(rising + start, n - start, rising[start + size - 1], True)
+        run_start = start + count_up_to(rising + start, n - start, rising[end - 1], False)
+        if run_start > start and end - run_start > size and n_bins < max_bins - 1:
+            end = run_start  # A common value gets a bin of its own.
+        low[n_bins], high[n_bins] = rising[start], rising[end - 1]
+        n_bins += 1
+        start = end
+    return n_bins
+
+
+cdef void assign_bins(
+    const double* x, Py_ssize_t n, const double* high, Py_ssize_t n_bins, Bin* bins
+) noexcept nogil:
+    """Bisect for a block of values at once, so that their loads overlap."""
+    cdef int32_t found[BLOCK_ROWS]
+    cdef Py_ssize_t i, half, span = n_bins
+    for i in range(n):
+        found[i] = 0
+    while span > 1:
+        half = span >> 1
+        for i in range(n):
+            found[i] += half & -(high[found[i] + half - 1] < x[i])
+        span -= half
+    for i in range(n):
+        bins[i] = found[i] if x[i] == x[i] else n_bins
+
+
+cdef bin_some(Columns columns, table, Py_ssize_t first, Py_ssize_t end, Py_ssize_t max_bins):
+    cdef Py_ssize_t term, row, count, n = columns.n_rows, stride = table.low.shape[1]
+    cdef bint narrow = table.by_term.itemsize == 1
+    copies = np.empty((end - first, n))
+    cdef double* x = <double*>address(copies, np.float64)
+    cdef double* low = <double*>address(table.low, np.float64)
+    cdef double* high = <double*>address(table.high, np.float64)
+    cdef int32_t* n_bins = <int32_t*>address(table.n_bins, np.int32)
+    cdef const uint8_t* kinds = <const uint8_t*>address(table.terms.kinds, np.uint8)
+    cdef uint8_t* bins = <uint8_t*>address(table.by_term, table.by_term.dtype)
+    cdef double block[BLOCK_ROWS]
+    with nogil:
+        for term in range(first, end):
+            columns.gather(term, 0, n, x + (term - first) * n)
+    copies.sort()
+    with nogil:
+        for term in range(first, end):
+            # Even a factor has bins only for the levels present.
+            n_bins[term] = choose_bins(
+                x + (term - first) * n, n, stride - 1 if kinds[term] == FACTOR else max_bins,
+                low + term * stride, high + term * stride,
+            )
+            row = 0
+            while row < n:
+                count = min(<Py_ssize_t>BLOCK_ROWS, n - row)
+                columns.gather(term, row, count, block)
+                if narrow:
+                    assign_bins(block, count, high + term * stride, n_bins[term], bins + term * n + row)
+                else:
+                    assign_bins(
+                        block, count, high + term * stride, n_bins[term],
+                        <uint16_t*>bins + term * n + row,
+                    )
+                row += count
+
+
+def fill_bins(Columns columns, table, Py_ssize_t max_bins, Team team):
+    """Fill the arrays of a `BinnedTable`."""
+    step = max(TASK_CELLS // columns.n_rows, 1)
+
+    def bin_part(task):
+        bin_some(columns, table, task * step, min((task + 1) * step, columns.n_terms), max_bins)
+
+    def transpose_part(task):
+        rows = slice(task * TRANSPOSED_ROWS, (task + 1) * TRANSPOSED_ROWS)
+        table.by_row[rows] = table.by_term[:, rows].T
+
+    team.each(bin_part, (columns.n_terms + step - 1) // step)
+    team.each(transpose_part, (columns.n_rows + TRANSPOSED_ROWS - 1) // TRANSPOSED_ROWS)

@@ -1,0 +1,225 @@
+"""Binned tables, losses, and the boosting of one table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .binned_feed import BinnedFeed
+from .bins import fill_bins
+from .booster import Booster
+from .columns import Columns
+from .grow import Feed
+from .growing import Response, Settings, SortedTable, Terms
+from .losses import staged_losses
+from .predict import sum_leaves
+from .ranks import sort_columns
+from .sampling import Sampler
+from .sorted_feed import SortedFeed
+from .store import FACTOR, FloatArray, Trees
+from .team import Team
+
+DISTRIBUTIONS = ("gaussian", "laplace", "quantile", "poisson", "bernoulli", "multinomial")
+NARROW_BINS, MOST_BINS = 255, 65_535
+# The share that a class without rows starts from, and the like for counts that are all 0.
+RAREST = 1e-12
+PROGRESS_STEPS = 100
+STAGED_CELLS = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedTable:
+    """Each value's bin, and each bin's least and greatest value. Missing is a term's last bin.
+
+    It reads as a sequence of columns in which each value is its bin's least. No cut falls inside
+    a bin, so these predict as the true values do.
+    """
+
+    terms: Terms
+    by_term: NDArray[Any]
+    by_row: NDArray[Any]
+    n_bins: NDArray[np.int32]
+    low: FloatArray
+    high: FloatArray
+
+    def __len__(self) -> int:
+        return len(self.by_term)
+
+    def __getitem__(self, term: int) -> FloatArray:
+        column: FloatArray = self.low[term].take(self.by_term[term])
+        return column
+
+
+def bin_columns(columns: Columns, terms: Terms, max_bins: int, team: Team) -> BinnedTable:
+    n_terms, n_rows = columns.n_terms, columns.n_rows
+    most = min(max(max_bins, terms.max_levels if FACTOR in terms.kinds else 0), n_rows)
+    dtype, stride = (np.uint8, NARROW_BINS + 1) if most <= NARROW_BINS else (np.uint16, most + 1)
+    low, high = np.full((2, n_terms, stride), np.nan)
+    bins = np.empty((n_terms, n_rows), dtype), np.empty((n_rows, n_terms), dtype)
+    table = BinnedTable(terms, *bins, np.empty(n_terms, np.int32), low, high)
+    fill_bins(columns, table, min(max_bins, most), team)
+    return table
+
+
+class Loss(NamedTuple):
+    distribution: str
+    alpha: float  # The quantile that a leaf steps to.
+    n_outputs: int
+
+    @property
+    def kind(self) -> int:
+        return DISTRIBUTIONS.index(self.distribution)
+
+    @property
+    def curved(self) -> bool:
+        return self.distribution in ("poisson", "bernoulli", "multinomial")
+
+    def inverse_link(self, scores: FloatArray) -> FloatArray:
+        """From outputs by rows, to values or to rows by classes."""
+        values: FloatArray = scores[0]
+        if self.distribution == "poisson":
+            values = np.exp(np.minimum(values, 700))
+        elif self.distribution == "bernoulli":
+            values = 1 / (1 + np.exp(np.minimum(-values, 700)))
+        elif self.distribution == "multinomial":
+            odds = np.exp(scores - scores.max(axis=0))
+            values = (odds / odds.sum(axis=0)).T
+        return values
+
+
+class Outcome(NamedTuple):
+    y: FloatArray
+    weights: FloatArray | None
+    offset: FloatArray | None
+
+    def take(self, rows: Any) -> "Outcome":
+        weights, offset = (None if each is None else each[rows] for each in self[1:])
+        return Outcome(self.y[rows], weights, offset)
+
+    @property
+    def total_weight(self) -> float:
+        return float(len(self.y) if self.weights is None else self.weights.sum())
+
+
+def best_constant(loss: Loss, outcome: Outcome) -> FloatArray:
+    """The score for each output that has the least loss, beside the offset."""
+    y, weights, offset = outcome
+    if loss.distribution == "multinomial":
+        totals = np.bincount(y.astype(np.intp), weights, loss.n_outputs)
+        return np.log(np.maximum(totals / totals.sum(), RAREST))
+    residuals = y if offset is None or loss.curved else y - offset
+    if loss.distribution in ("laplace", "quantile"):
+        order = np.argsort(residuals)
+        ends = np.arange(1.0, len(y) + 1) if weights is None else weights[order].cumsum()
+        return residuals[order[[np.searchsorted(ends, loss.alpha * ends[-1] * (1 - 1e-12))]]]
+    mean = residuals[0] + np.average(residuals - residuals[0], weights=weights)
+    if loss.distribution == "gaussian":
+        return np.array([mean])
+    offset = np.zeros(1) if offset is None else offset
+    weights = weights if len(offset) > 1 else None
+    if loss.distribution == "poisson":
+        expected = np.average(np.exp(offset - offset.max()), weights=weights)
+        return np.array([np.log((mean or RAREST) / expected) - offset.max()])
+    mean = np.clip(mean, RAREST, 1 - RAREST)
+    low, high = np.log(mean / (1 - mean)) - np.array([offset.max(), offset.min()])
+    while low < (middle := (low + high) / 2) < high and high - low > 1e-13:
+        too_high = np.average(loss.inverse_link(offset[None] + middle), weights=weights) > mean
+        low, high = (low, middle) if too_high else (middle, high)
+    return np.array([middle])
+
+
+@dataclass(frozen=True, eq=False)
+class Boosted:
+    """Each stage has a tree for each output, in turn."""
+
+    trees: Trees
+    start: FloatArray
+    loss: Loss
+
+    def stages(self, count: int) -> Trees:
+        return self.trees.select(0, count * self.loss.n_outputs)
+
+    def scores(
+        self, columns: Columns, offset: FloatArray | None, n_stages: int, threads: int
+    ) -> FloatArray:
+        """Outputs by rows."""
+        scores = first_scores(self.start, offset, columns.n_rows)
+        if n_stages:
+            outputs = np.tile(np.arange(self.loss.n_outputs, dtype=np.int64), n_stages)
+            scores += sum_leaves(self.stages(n_stages), columns, threads, outputs=outputs)
+        return scores
+
+    def staged_loss(
+        self, columns: Sequence[FloatArray], outcome: Outcome, threads: int
+    ) -> FloatArray:
+        """The total loss after each stage, from one walk of every row through every tree."""
+        total = np.zeros(len(self.trees) // self.loss.n_outputs)
+        outputs = np.arange(len(self.trees), dtype=np.int64)
+        size = max(STAGED_CELLS // len(self.trees), 256)
+        for first in range(0, len(outcome.y), size):
+            rows = slice(first, first + size)
+            y, weights, offset = outcome.take(rows)
+            part = Columns([column[rows] for column in columns], len(y))
+            steps = sum_leaves(self.trees, part, threads, outputs=outputs)
+            start = first_scores(self.start, offset, len(y))
+            total += staged_losses(self.loss, y, weights, start, steps)
+        return total
+
+
+def first_scores(start: FloatArray, offset: FloatArray | None, n_rows: int) -> FloatArray:
+    scores = np.repeat(start[:, None], n_rows, axis=1)
+    return scores if offset is None else scores + offset
+
+
+class BoostPlan(NamedTuple):
+    terms: Terms
+    settings: Settings
+    loss: Loss
+    n_stages: int
+    shrinkage: float
+    bag_fraction: float
+    max_bins: int | None
+
+
+class BoostResult(NamedTuple):
+    boosted: Boosted
+    losses: FloatArray  # The total after each stage.
+    gains: FloatArray  # Of each node.
+    columns: BinnedTable | FloatArray  # The fit's own copy.
+
+
+def boost_table(
+    columns: Columns,
+    outcome: Outcome,
+    plan: BoostPlan,
+    seed: int,
+    team: Team,
+    report_stages: Callable[[int], object] = id,
+) -> BoostResult:
+    y, weights, offset = outcome
+    feed: Feed
+    kept: BinnedTable | FloatArray
+    if plan.max_bins is None or plan.terms.max_levels > MOST_BINS or not columns.n_terms:
+        kept = columns.snapshot(team)
+        table = SortedTable(kept, plan.terms, sort_columns(kept, plan.terms.kinds, team))
+        everyone = Response(included=np.ones(len(y), np.bool_))
+        feed = SortedFeed(table, everyone, plan.settings, team, room=len(y))
+    else:
+        kept = bin_columns(columns, plan.terms, plan.max_bins, team)
+        feed = BinnedFeed(kept, plan.settings, plan.loss.curved or weights is not None, team)
+    start = best_constant(plan.loss, outcome)
+    scores = first_scores(start, offset, len(y))
+    sampler = None
+    if plan.bag_fraction < 1:
+        sampler = Sampler(len(y), plan.bag_fraction, False, None, None)
+    booster = Booster(
+        feed, plan.settings, plan.loss, y, weights, scores, plan.shrinkage, sampler, seed, team
+    )
+    losses, step = [], plan.n_stages // PROGRESS_STEPS + 1
+    for done in range(0, plan.n_stages, step):
+        losses.append(booster.advance(min(step, plan.n_stages - done)))
+        report_stages(len(losses[-1]))
+    boosted = Boosted(booster.builder.trees(columns.n_terms), start, plan.loss)
+    return BoostResult(boosted, np.concatenate(losses), booster.node_gains(), kept)

@@ -1,0 +1,83 @@
+"""Out-of-bag permutation importance.
+
+Shuffling a term changes a row's leaf only from the first split on its path where the shuffled
+value takes the other side. So each row walks its own path once, and a detour for each such term.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from .memory cimport address, allocate
+from .nodes cimport UNKNOWN, Store, heavier_side, side_of, view
+from .randomness cimport random_below
+from .team cimport tick
+from .walk cimport marked_rows
+
+import numpy as np
+
+
+cdef inline Py_ssize_t child_for(const Store* store, Py_ssize_t node, double value) noexcept nogil:
+    cdef int side = side_of(store.nodes + node, store.rules[node], store.levels, value)
+    if side == UNKNOWN:
+        side = heavier_side(store.rules[node])
+    return node + store.nodes[node].offset + side
+
+
+cdef inline double error_of(double fitted, double y, bint classify) noexcept nogil:
+    return fitted != y if classify else (fitted - y) * (fitted - y)
+
+
+def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds):
+    """Trees by terms: the rise in mean error on the rows out of the bag when a term is shuffled.
+
+    `fitted` is each node's value, or its class.
+    """
+    cdef Store store = view(trees)
+    cdef Py_ssize_t n_terms = values.shape[0], n_rows = values.shape[1], n_bytes = (n_rows + 7) >> 3
+    result = np.zeros((store.n_trees, n_terms))
+    cdef list memory = []
+    cdef const double* x = <const double*>address(values, np.float64)
+    cdef const double* response = <const double*>address(y, np.float64, n_rows)
+    cdef const double* fit = <const double*>address(fitted, np.float64, store.n_nodes)
+    cdef const uint8_t* marks = <const uint8_t*>address(out_of_bag, np.uint8, len(trees) * n_bytes)
+    cdef const uint64_t* seed = <const uint64_t*>address(seeds, np.uint64, len(trees))
+    cdef double* rises = <double*>address(result, np.float64)
+    cdef uint32_t* rows = <uint32_t*>allocate(memory, n_rows + 1, sizeof(uint32_t))
+    cdef uint32_t* donors = <uint32_t*>allocate(memory, n_rows, sizeof(uint32_t))
+    cdef int64_t* last_detour = <int64_t*>allocate(memory, n_terms, sizeof(int64_t))
+    cdef int32_t* detours = <int32_t*>allocate(memory, 2 * n_terms + 2, sizeof(int32_t))
+    cdef Py_ssize_t tree, i, j, n, row, donor, node, child, other, term, shuffled, n_detours
+    cdef int64_t walk = 0, unchecked = 0
+    cdef uint64_t state
+    cdef double error
+    with nogil:
+        for term in range(n_terms):
+            last_detour[term] = 0
+        for tree in range(store.n_trees):
+            n, state = marked_rows(marks + tree * n_bytes, 0, n_rows, rows), seed[tree]
+            for i in range(n):
+                j = random_below(&state, i + 1)
+                donors[i] = donors[j]
+                donors[j] = rows[i]
+            for i in range(n):
+                row, donor, node, n_detours = rows[i], donors[i], store.starts[tree], 0
+                walk += 1
+                while store.nodes[node].offset:
+                    term = store.nodes[node].term
+                    child = child_for(&store, node, x[term * n_rows + row])
+                    other = child_for(&store, node, x[term * n_rows + donor])
+                    detours[2 * n_detours] = term
+                    detours[2 * n_detours + 1] = other - store.starts[tree]
+                    n_detours += (other != child) & (last_detour[term] != walk)
+                    last_detour[term] = walk if other != child else last_detour[term]
+                    node = child
+                error = error_of(fit[node], response[row], classify)
+                for j in range(n_detours):
+                    shuffled, node = detours[2 * j], store.starts[tree] + detours[2 * j + 1]
+                    while store.nodes[node].offset:
+                        term = store.nodes[node].term
+                        other = donor if term == shuffled else row
+                        node = child_for(&store, node, x[term * n_rows + other])
+                    rises[shuffled] += (error_of(fit[node], response[row], classify) - error) / n
+                tick(&unchecked, 200)
+            rises += n_terms
+    return result

@@ -1,0 +1,83 @@
+"""One thread's share of the rows, sorted into the nodes of the tree being grown.
+
+A thread keeps the same rows for the whole fit, so they stay in its cache.
+"""
+
+from libc.stdint cimport uint16_t
+from libc.string cimport memcpy
+
+from .intrinsics cimport wide_void
+from .memory cimport allocate, extend
+
+ctypedef fused Bin:
+    uint8_t
+    uint16_t
+
+
+cdef inline Py_ssize_t partition_rows(
+    uint32_t* rows, Py_ssize_t n, const Bin* bins, const uint8_t* goes_right, uint32_t* spare
+) noexcept nogil:
+    cdef Py_ssize_t i, n_right = 0
+    cdef uint32_t row
+    cdef uint8_t side
+    for i in range(n):
+        row = rows[i]
+        side = goes_right[bins[row]]
+        rows[i - n_right] = spare[n_right] = row
+        n_right += side
+    memcpy(rows + n - n_right, spare, n_right * sizeof(uint32_t))
+    return n - n_right
+
+
+cdef wide_void count_from(uint32_t first, uint32_t n, uint32_t* rows) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        rows[i] = first + i
+
+
+cdef class Shard:
+    def __init__(self, Py_ssize_t first, Py_ssize_t end):
+        self.first, self.end = first, end
+        self.memory = []
+        self.rows = <uint32_t*>allocate(self.memory, end - first, sizeof(uint32_t))
+        self.spare = <uint32_t*>allocate(self.memory, end - first, sizeof(uint32_t))
+        self.spans = Buffer(2 * sizeof(Span))
+
+    cdef int open_root(self, const uint8_t* included) except -1 nogil:
+        cdef Py_ssize_t n = self.end - self.first, n_included = n
+        cdef uint8_t[2] left_out = [1, 0]
+        count_from(self.first, n, self.rows)
+        if included != NULL:
+            n_included = partition_rows(self.rows, n, included, left_out, self.spare)
+        self.spans.length = 0
+        cdef Span* root = <Span*>extend(self.spans, 1)
+        root[0].start, root[0].end, root[1].start, root[1].end = 0, n_included, n_included, n
+        return 0
+
+    cdef int divide(
+        self, Py_ssize_t parent, const void* bins, Py_ssize_t bin_size, const uint8_t* goes_right
+    ) except -1 nogil:
+        """Add the parent's two children, given its term's `bins` and each bin's side."""
+        cdef Span* children = <Span*>extend(self.spans, 2)
+        cdef Span span
+        cdef Py_ssize_t part, n, n_left
+        cdef uint32_t* rows
+        for part in range(2):
+            span = spans_of(self, parent)[part]
+            rows, n = self.rows + span.start, span.end - span.start
+            if bin_size == 1:
+                n_left = partition_rows(rows, n, <const uint8_t*>bins, goes_right, self.spare)
+            else:
+                n_left = partition_rows(rows, n, <const uint16_t*>bins, goes_right, self.spare)
+            children[part] = children[2 + part] = span
+            children[part].end = children[2 + part].start = span.start + n_left
+        return 0
+
+    cdef void label(self, Py_ssize_t node, int32_t* leaves) noexcept nogil:
+        cdef const uint32_t* rows = self.rows
+        cdef Py_ssize_t part, i
+        cdef Span span
+        for part in range(2):
+            span = spans_of(self, node)[part]
+            for i in range(span.start, span.end):
+                leaves[rows[i]] = node
