@@ -7,6 +7,7 @@ from ._models.cross_validation import CrossValidation, cv_tree
 from ._models.forest import random_forest
 from ._models.forest_fit import ForestFit
 from ._models.pruning import PruningPath, misclass_tree, prune_misclass, prune_tree, snip_tree
+from ._models.saving import load
 from ._models.tree import tree
 from ._models.tree_fit import TreeFit
 from ._models.tree_options import TreeControl, tree_control
@@ -24,6 +25,7 @@ __all__ = [
     "boost",
     "cv_tree",
     "datasets",
+    "load",
     "misclass_tree",
     "partition_tree",
     "prune_misclass",

@@ -13,6 +13,7 @@ from .frame import Frame, build_frame
 from .schema import NewRows, Schema
 from .scope import caller_scope
 from .source import Source
+from .tables import Table, open_table
 from .terms import Response, Term
 from .vectors import FloatArray
 
@@ -30,7 +31,9 @@ __all__ = [
     "Response",
     "Schema",
     "Source",
+    "Table",
     "Term",
     "build_frame",
     "caller_scope",
+    "open_table",
 ]

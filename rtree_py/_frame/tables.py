@@ -41,6 +41,8 @@ class Table:
 
 def open_table(data: Any, argument: str) -> Table:
     """View a table's columns without copying them. Labels of any type are known by their text."""
+    if isinstance(data, Table):
+        return data
     index = None
     if isinstance(data, pd.DataFrame):
         labels, arrays, index = data.columns.tolist(), _pandas_arrays(data), data.index

@@ -1,5 +1,6 @@
 """What the four kinds of fitted model share."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -229,6 +230,23 @@ class Model(ABC):
         from .. import _plots
 
         return _plots.plot_partial_dependence(self.partial_dependence(terms, grid=grid), ax=ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, without its training rows, to exactly this path; see :func:`load`.
+
+        A file that is already there is replaced only once the new one is complete.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> import rtree_py as rt
+        >>> fit = rt.tree("accel ~ times", rt.datasets.load("mcycle"))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fit.save(pathlib.Path(folder, "mcycle.rtree"))
+        """
+        from .saving import save  # It imports every kind of model.
+
+        save(self, path)
 
 
 class Ensemble(Model):

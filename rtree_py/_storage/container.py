@@ -1,0 +1,136 @@
+"""One file: a preamble, a JSON document, its arrays' bytes, and a checksum.
+
+docs/saving.md gives the layout. Nothing is compressed, so reading a file takes no more memory than
+the file's size allows, whatever it declares.
+"""
+
+import json
+import math
+import os
+import secrets
+import shutil
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.nodes import NODE
+from .section import damaged
+
+MAGIC = b"\x89RTREE\r\n"
+VERSION = 1
+PREAMBLE = struct.Struct("<8sQQQ")  # The magic, the version, the file's size, the document's size.
+CHECKSUM = struct.Struct("<I")
+ALIGNMENT = 16
+ARRAY_KEY = "$array"
+DTYPES = {name: np.dtype(name) for name in ("float64", "int64", "int32", "uint32", "uint8")}
+DTYPES["node"] = NODE
+DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+# A piece is summed and copied while it is still in the cache.
+PIECE_BYTES = 1 << 18
+
+
+def write_file(path: str | os.PathLike[str], document: dict[str, Any]) -> None:
+    """Write a document of JSON values and NumPy arrays."""
+    blocks: list[Any] = []
+
+    def describe(array: NDArray[Any]) -> dict[str, Any]:
+        stored = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+        blocks.extend([stored.reshape(-1).view(np.uint8), bytes(-stored.nbytes % ALIGNMENT)])
+        return {ARRAY_KEY: [DTYPE_NAMES[array.dtype], *array.shape]}
+
+    text = json.dumps(document, default=describe, allow_nan=False, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % ALIGNMENT)
+    size = PREAMBLE.size + len(text) + sum(map(len, blocks)) + CHECKSUM.size
+    checksum = 0
+    with _replacing(path) as file:
+        for block in PREAMBLE.pack(MAGIC, VERSION, size, len(text)), text, *blocks:
+            for piece in _pieces(block):
+                checksum = zlib.crc32(piece, checksum)
+                file.write(piece)
+        file.write(CHECKSUM.pack(checksum))
+
+
+@contextmanager
+def _replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` only once it is whole and on the disk."""
+    target = Path(path).resolve()  # A link keeps pointing at the model.
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save to {path}: there is no folder {target.parent}.")
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise PermissionError(f"Cannot save to {path}: it is not a file that may be overwritten.")
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _pieces(block: Any) -> Iterator[memoryview]:
+    whole = memoryview(block)
+    return (whole[first : first + PIECE_BYTES] for first in range(0, len(whole), PIECE_BYTES))
+
+
+def read_file(path: str | os.PathLike[str]) -> Any:
+    """The document that `write_file` was given. Its arrays are views of one buffer."""
+    with Path(path).open("rb") as file:
+        preamble = file.read(PREAMBLE.size)
+        if len(preamble) < PREAMBLE.size or not preamble.startswith(MAGIC):
+            raise ValueError(f"{path} is not a model saved by rtree_py, or it is cut short.")
+        _, version, size, text_size = PREAMBLE.unpack(preamble)
+        if version > VERSION:
+            raise ValueError(
+                f"{path} has format version {version}, and this rtree_py reads up to {VERSION}; "
+                "upgrade it to load the newer file."
+            )
+        if size != (true_size := os.fstat(file.fileno()).st_size):
+            raise damaged(f"the file has {true_size:,} bytes, and should have {size:,}")
+        body_size = size - PREAMBLE.size - CHECKSUM.size
+        if version < 1 or text_size > body_size or text_size % ALIGNMENT:
+            raise damaged("its preamble is not valid")
+        body, checksum = np.empty(body_size, np.uint8), zlib.crc32(preamble)
+        for piece in _pieces(body):
+            checksum = zlib.crc32(piece[: file.readinto(piece)], checksum)
+        if file.read(CHECKSUM.size) != CHECKSUM.pack(checksum):
+            raise damaged("its checksum does not match")
+    return _parse(body[:text_size].tobytes(), body[text_size:])
+
+
+def _parse(text: bytes, unread: NDArray[np.uint8]) -> Any:
+    def take_array(entry: dict[str, Any]) -> Any:
+        nonlocal unread
+        if ARRAY_KEY not in entry:
+            return entry
+        match entry[ARRAY_KEY]:
+            case [str(name), *shape] if (
+                name in DTYPES
+                and len(shape) <= 3
+                and all(type(length) is int and 0 <= length < 2**40 for length in shape)
+            ):
+                dtype = DTYPES[name]
+                size = math.prod(shape) * dtype.itemsize
+                if size > len(unread):
+                    raise ValueError(f"an array of {size:,} bytes does not fit in the file")
+                stored = unread[:size].view(dtype.newbyteorder("<"))
+                unread = unread[size + -size % ALIGNMENT :]
+                return stored.astype(dtype, copy=False).reshape(shape)
+        raise ValueError("an array's type or shape is not valid")
+
+    try:
+        document = json.loads(text.decode("ascii"), object_hook=take_array)
+    except (ValueError, RecursionError) as error:
+        raise damaged(str(error)) from None
+    if len(unread):
+        raise damaged("it has bytes that belong to no array")
+    return document
