@@ -1,6 +1,8 @@
 """Decision trees, forests, boosting and BART with R's formula interface."""
 
 from . import datasets
+from ._models.bart import bart
+from ._models.bart_fit import BartFit
 from ._models.boosting import boost
 from ._models.boosting_fit import BoostFit
 from ._models.cross_validation import CrossValidation, cv_tree
@@ -16,12 +18,14 @@ from ._models.tree_plots import partition_tree, tile_tree
 __version__ = "0.1.0"
 
 __all__ = [
+    "BartFit",
     "BoostFit",
     "CrossValidation",
     "ForestFit",
     "PruningPath",
     "TreeControl",
     "TreeFit",
+    "bart",
     "boost",
     "cv_tree",
     "datasets",

@@ -1,0 +1,3 @@
+from .store import Trees
+
+def merge_draws(draws: Trees, num_trees: int) -> Trees: ...
