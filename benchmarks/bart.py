@@ -1,6 +1,6 @@
-"""BART, one chain of 200 trees and 1,100 sweeps: python benchmarks/bart.py [WORD ...] [--peers NAME ...]
+"""BART: python benchmarks/bart.py [WORD ...] [--peers NAME ...]
 
-bart_mixing.py sets the accuracy and the effective samples beside these times.
+A fit is one chain of 200 trees and 1,100 sweeps. bart_mixing.py adds accuracy and mixing.
 """
 
 from functools import partial

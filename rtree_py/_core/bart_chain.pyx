@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 
 from .bart_draws cimport freeze
 from .bart_random cimport random_gamma, random_normal_above
-from .bart_trees cimport Ensemble
+from .bart_trees cimport TreeSum
 from .grow cimport Builder
 from .memory cimport address
 from .team cimport tick
@@ -16,7 +16,7 @@ import numpy as np
 
 @cython.final
 cdef class Chain:
-    cdef Ensemble ensemble
+    cdef TreeSum trees
     cdef Builder kept
     cdef const double* y
     cdef double* target  # What the trees fit: y, or the latent values less the centre.
@@ -25,57 +25,57 @@ cdef class Chain:
 
     def __init__(self, problem, uint64_t seed):
         cdef Py_ssize_t row
-        self.ensemble, self.kept = Ensemble(problem, seed), Builder(0)
-        self.y, self.target = self.ensemble.padded(problem.y), self.ensemble.padded(problem.y)
+        self.trees, self.kept = TreeSum(problem, seed), Builder(0)
+        self.y, self.target = self.trees.padded(problem.y), self.trees.padded(problem.y)
         self.probit, self.centre = problem.probit_centre is not None, problem.probit_centre or 0
         self.sigma_varies, self.sigma_df = problem.sigma_df is not None, problem.sigma_df or 0
         self.sigma_scale, self.unit = problem.sigma_scale, problem.unit
-        self.ensemble.noise_precision = problem.sigma**-2
-        for row in range(self.ensemble.n_rows):
-            self.ensemble.residuals[row] = self.weight(row) * self.y[row]
-            self.ensemble.total += self.ensemble.residuals[row]
+        self.trees.noise_precision = problem.sigma**-2
+        for row in range(self.trees.n_rows):
+            self.trees.residuals[row] = self.weight(row) * self.y[row]
+            self.trees.total += self.trees.residuals[row]
         if self.probit:
             self.draw_latents()
 
     cdef inline double weight(self, Py_ssize_t row) noexcept nogil:
-        return 1 if self.ensemble.weights == NULL else self.ensemble.weights[row]
+        return 1 if self.trees.weights == NULL else self.trees.weights[row]
 
     cdef inline double residual(self, Py_ssize_t row) noexcept nogil:
-        if self.ensemble.weights == NULL:
-            return self.ensemble.residuals[row] + self.ensemble.shift
-        return self.ensemble.residuals[row] / self.ensemble.weights[row] + self.ensemble.shift
+        if self.trees.weights == NULL:
+            return self.trees.residuals[row] + self.trees.shift
+        return self.trees.residuals[row] / self.trees.weights[row] + self.trees.shift
 
     cdef double draw_sigma(self) noexcept nogil:
         """Draw sigma. The pass also recounts the total, so that its rounding cannot build up."""
-        cdef Py_ssize_t row, n_rows = self.ensemble.n_rows
+        cdef Py_ssize_t row, n_rows = self.trees.n_rows
         cdef double residual, weighted, total = 0, squares = 0
         for row in range(n_rows):
             residual = self.residual(row)
             weighted = self.weight(row) * residual
             total += weighted
             squares += weighted * residual
-        self.ensemble.total = total
+        self.trees.total = total
         if self.sigma_varies:
-            self.ensemble.noise_precision = (
-                2 * random_gamma(&self.ensemble.random, (self.sigma_df + n_rows) / 2)
+            self.trees.noise_precision = (
+                2 * random_gamma(&self.trees.random, (self.sigma_df + n_rows) / 2)
             ) / (self.sigma_scale + squares)
-        return 1 / sqrt(self.ensemble.noise_precision)
+        return 1 / sqrt(self.trees.noise_precision)
 
     cdef double draw_latents(self) noexcept nogil:
         """Draw each latent value on its class's side of 0; return the share of fits that err."""
         cdef Py_ssize_t row, n_wrong = 0
         cdef double fit, signed_root, margin, noise, total = 0
-        for row in range(self.ensemble.n_rows):
+        for row in range(self.trees.n_rows):
             fit = self.target[row] - self.residual(row)
             signed_root = (2 * self.y[row] - 1) * sqrt(self.weight(row))
             margin = signed_root * (fit + self.centre)
             n_wrong += margin < 0
-            noise = random_normal_above(&self.ensemble.random, -margin) / signed_root
+            noise = random_normal_above(&self.trees.random, -margin) / signed_root
             self.target[row] = fit + noise
-            self.ensemble.residuals[row] = self.weight(row) * noise
-            total += self.ensemble.residuals[row]
-        self.ensemble.shift, self.ensemble.total = 0, total
-        return <double>n_wrong / self.ensemble.n_rows
+            self.trees.residuals[row] = self.weight(row) * noise
+            total += self.trees.residuals[row]
+        self.trees.shift, self.trees.total = 0, total
+        return <double>n_wrong / self.trees.n_rows
 
     def run(self, trace, keep):
         """Sweep once for each item of `trace`, and keep the trees where `keep` is true.
@@ -87,11 +87,11 @@ cdef class Chain:
         cdef const char* kept = <const char*>address(keep, np.bool_, count)
         with nogil:
             for sweep in range(count):
-                self.ensemble.sweep()
+                self.trees.sweep()
                 traced[sweep] = self.draw_latents() if self.probit else self.draw_sigma()
-                tick(&self.ensemble.unchecked, 4 * self.ensemble.n_rows)
-                for tree in range(self.ensemble.n_trees if kept[sweep] else 0):
-                    freeze(self.kept, self.ensemble.roots[tree], self.unit)
+                tick(&self.trees.unchecked, 4 * self.trees.n_rows)
+                for tree in range(self.trees.n_trees if kept[sweep] else 0):
+                    freeze(self.kept, self.trees.roots[tree], self.unit)
 
     def draws(self, n_terms):
         """The kept trees, draw after draw."""
@@ -99,9 +99,9 @@ cdef class Chain:
 
     def moves(self):
         """How often grow, prune and change were proposed, and below that, accepted."""
-        return np.array([self.ensemble.proposed, self.ensemble.accepted], np.int64)
+        return np.array([self.trees.proposed, self.trees.accepted], np.int64)
 
     def fits(self):
         """The sum of the present trees at each row, as the residuals have it."""
-        rows = range(self.ensemble.n_rows)
+        rows = range(self.trees.n_rows)
         return self.unit * np.array([self.target[row] - self.residual(row) for row in rows])

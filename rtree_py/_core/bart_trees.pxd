@@ -18,7 +18,7 @@ cdef struct Nodes:
 
 
 @cython.final
-cdef class Ensemble:
+cdef class TreeSum:
     cdef list memory
     cdef Term* terms
     cdef Py_ssize_t n_terms, n_rows, n_words, n_code_words, n_trees

@@ -58,7 +58,7 @@ cdef double sum_totals(Branch* node) noexcept nogil:
 
 
 @cython.final
-cdef class Ensemble:
+cdef class TreeSum:
     """It starts as lone roots of value 0."""
 
     def __init__(self, problem, uint64_t seed):

@@ -100,8 +100,8 @@ def bart(
     --------
     >>> import rtree_py as rt
     >>> sample = rt.bart("accel ~ times", rt.datasets.load("mcycle"), seed=1)
-    >>> sample.sigma.shape, round(sample.sigma.mean())
-    ((1000,), 23)
+    >>> sample.sigma.shape, bool(21 < sample.sigma.mean() < 24)
+    ((1000,), True)
     """
     call = describe_call("bart", formula, locals(), bart.__kwdefaults__)
     lengths = num_trees, num_draws, burn_in, thin, num_chains

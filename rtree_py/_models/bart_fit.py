@@ -19,14 +19,14 @@ from .arguments import number, one_of
 from .bart_options import BartOptions
 from .bart_summaries import mixture_quantile, split_r_hat
 from .dependence import Grid, average_leaves, mean_offset
-from .model import Model, Rows, split_shares
+from .model import Ensemble, Rows, split_shares
 from .running import run_batches
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOVES = ("grow", "prune", "change")
-# A summary of the draws holds them for this many rows at a time on each thread.
+# A summary of the draws holds them for at most this many rows at a time on each thread.
 ROWS_AT_ONCE = 512
 
 
@@ -40,7 +40,7 @@ class Posterior(NamedTuple):
     mean_weight: float
 
 
-class BartFit(Model):
+class BartFit(Ensemble):
     """The draws from :func:`bart`: the first chain's, then the second's, and so on."""
 
     _importance_kinds = ("splits",)
@@ -95,17 +95,7 @@ class BartFit(Model):
         proposed, accepted = self._posterior.moves
         return pd.Series(accepted / np.maximum(proposed, 1), MOVES, name="acceptance")
 
-    def summary(self) -> Report:
-        """The report that the model prints.
-
-        Examples
-        --------
-        >>> import rtree_py as rt
-        >>> rt.bart("accel ~ times", rt.datasets.load("mcycle"), seed=1).summary()
-        Bayesian additive regression trees
-        ...
-        Sigma: ...
-        """
+    def _report(self) -> Report:
         options, kept = self._options, self._kept_trace
         low, high = (format_number(end, 4) for end in np.quantile(kept, [0.05, 0.95]))
         traced = f"{format_number(kept.mean(), 4)} (90% interval {low} to {high})"
@@ -126,12 +116,6 @@ class BartFit(Model):
         if options.num_chains > 1:
             fields.append((f"R-hat of {self._traced_name}", f"{self.r_hat:.3f}"))
         return Report("Bayesian additive regression trees", fields)
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary().html()
 
     @property
     def _traced_name(self) -> str:
@@ -155,18 +139,20 @@ class BartFit(Model):
 
     def _summarise(self, rows: Rows, summary: Callable[[FloatArray, slice], Any]) -> FloatArray:
         """Join ``summary(draws, part)`` over parts of the rows; `draws` is rows by draws."""
+        threads = self._threads(np.inf)
+        size = min(len(rows.index) // threads + 1, ROWS_AT_ONCE)
 
         def summarise(values: FloatArray, firsts: Sequence[int]) -> list[FloatArray]:
             results = []
             for first in firsts:
-                part = slice(first, min(first + ROWS_AT_ONCE, len(rows.index)))
+                part = slice(first, min(first + size, len(rows.index)))
                 draws = self._draws(Columns(values[:, part], part.stop - first), 1)
                 results.append(summary(np.ascontiguousarray(draws.T), part))
             return results
 
-        firsts = range(0, max(len(rows.index), 1), ROWS_AT_ONCE)
+        firsts = range(0, max(len(rows.index), 1), size)
         values = rows.columns.snapshot(Team())
-        batches = run_batches(summarise, values, firsts, threads=self._threads(np.inf))
+        batches = run_batches(summarise, values, firsts, threads=threads)
         return np.concatenate([part for batch in batches for part in batch])
 
     def _fitted(self, rows: Rows) -> FloatArray:

@@ -12,8 +12,10 @@ MOST_STEPS = 100
 def split_r_hat(chains: FloatArray) -> float:
     """Gelman and Rubin's ratio, on the halves of chains by draws; NaN if they are too short."""
     half = chains.shape[1] // 2
-    if half < 2 or not np.ptp(chains):
+    if half < 2:
         return np.nan
+    if not np.ptp(chains):
+        return 1.0
     halves = np.concatenate([chains[:, :half], chains[:, -half:]]) / np.abs(chains).max()
     within, between = halves.var(axis=1, ddof=1).mean(), halves.mean(axis=1).var(ddof=1)
     return float(np.sqrt((half - 1) / half + between / within)) if within else np.inf
@@ -25,7 +27,7 @@ def mixture_quantile(means: FloatArray, sigmas: FloatArray, probability: float) 
     Solving for it, rather than adding random noise to the draws, makes an interval repeatable.
     """
     typical = sigmas.mean()
-    middle = means.mean(axis=1)
+    middle: FloatArray = means.mean(axis=1)
     if typical == 0:
         return middle
     means, sigmas = (means - middle[:, None]) / typical, sigmas / typical

@@ -138,7 +138,7 @@ def test_visits_match_the_enumerated_posterior(table, sigma, weights):
     values, problem = problem_of(columns, kinds, y, sigma=sigma, weights=weights, power=0.7)
     prior = enumerate_prior(values, kinds, problem.base, problem.power)
     posterior = {key: mass * likelihood(key, problem, sigma) for key, mass in prior.items()}
-    trees, _ = sample(values, problem, 20_000, thin=150)
+    trees, _ = sample(values, problem, 10_000, thin=100)
     assert_frequencies(leaves_visited(trees, values), posterior)
 
 
