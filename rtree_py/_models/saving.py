@@ -12,6 +12,8 @@ from .._core.forests import Forest
 from .._frame import Schema
 from .._storage import LARGEST, Section, read_file, write_file
 from .arguments import optional_whole_number
+from .bart_fit import MOVES, BartFit, Posterior
+from .bart_options import BartOptions
 from .boosting_fit import BoostFit, BoostOptions, BoostRecord
 from .forest_fit import ForestFit, ForestOptions
 from .model import Model
@@ -175,6 +177,25 @@ def _read_boost(saved: Section, shared: Shared) -> BoostFit:
     return BoostFit(*shared, boosted, options, record)
 
 
+def _bart_state(fit: BartFit) -> dict[str, Any]:
+    return {"trees": fit._trees, "options": fit._options, "posterior": fit._posterior}
+
+
+def _read_bart(saved: Section, shared: Shared) -> BartFit:
+    schema, part = shared[0], saved["posterior"]
+    options = saved["options"].record(BartOptions).checked()
+    saved.require("schema", len(schema.response.classes or ()) in (0, 2))
+    n_trees = options.num_chains * options.num_draws * options.num_trees
+    trees = read_trees(saved["trees"], schema, n_trees)
+    posterior = part.record(
+        Posterior,
+        trace=part.array("trace", options.num_chains, options.num_sweeps, low=0),
+        moves=part.array("moves", 2, len(MOVES), dtype=np.int64, low=0),
+    )
+    part.require("mean_weight", posterior.mean_weight > 0)
+    return BartFit(*shared, trees, options, posterior)
+
+
 #: By its name in the file: a model's class, what it saves, and how that is read.
 KINDS: dict[
     str, tuple[type[Model], Callable[[Any], dict[str, Any]], Callable[[Section, Shared], Model]]
@@ -182,4 +203,5 @@ KINDS: dict[
     "tree": (TreeFit, _tree_state, _read_tree),
     "forest": (ForestFit, _forest_state, _read_forest),
     "boost": (BoostFit, _boost_state, _read_boost),
+    "bart": (BartFit, _bart_state, _read_bart),
 }

@@ -1,0 +1,254 @@
+"""Forests, boosting and BART. Their arguments are those of the functions that fit them."""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+
+from .._core.store import FloatArray
+from .._frame import Table
+from .._models.bart import bart
+from .._models.boosting import boost
+from .._models.forest import random_forest
+from .._models.model import Model
+from ._base import Classifier, Estimator, Regressor
+
+
+class _Ensemble(Estimator):
+    _function: ClassVar[Callable[..., Model]]
+
+    def _arguments(self) -> dict[str, Any]:
+        return dict(self.get_params(deep=False))
+
+    def _fit_model(self, formula: str, table: Table, weights: FloatArray | None) -> Model:
+        arguments = self._arguments()
+        seed = arguments.pop("random_state")
+        if not isinstance(seed, Integral | np.random.Generator):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        function = type(self)._function
+        return function(formula, table, weights=weights, seed=seed, progress=False, **arguments)
+
+
+class _Forest(_Ensemble):
+    _function = random_forest
+
+    def __init__(
+        self,
+        num_trees: int = 500,
+        *,
+        mtry: int | None = None,
+        min_node_size: int | None = None,
+        min_bucket: int = 1,
+        max_depth: int | None = None,
+        replace: bool = True,
+        sample_fraction: float | None = None,
+        random_state: Any = None,
+        num_threads: int | None = None,
+    ) -> None:
+        self.num_trees = num_trees
+        self.mtry = mtry
+        self.min_node_size = min_node_size
+        self.min_bucket = min_bucket
+        self.max_depth = max_depth
+        self.replace = replace
+        self.sample_fraction = sample_fraction
+        self.random_state = random_state
+        self.num_threads = num_threads
+
+
+class ForestRegressor(_Forest, Regressor):
+    """:func:`rtree_py.random_forest` for numbers, with `random_state` for its `seed`.
+
+    Examples
+    --------
+    >>> import rtree_py as rt
+    >>> from rtree_py.estimators import ForestRegressor
+    >>> X = rt.datasets.load("boston")
+    >>> y = X.pop("medv")
+    >>> round(ForestRegressor(random_state=1).fit(X, y).model_.r_squared, 1)
+    0.9
+    """
+
+
+class ForestClassifier(_Forest, Classifier):
+    """:func:`rtree_py.random_forest` for classes, with `random_state` for its `seed`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from rtree_py.estimators import ForestClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ForestClassifier(random_state=1).fit(X, y).predict_proba(X[:1])
+    array([[1., 0., 0.]])
+    """
+
+
+class BoostRegressor(_Ensemble, Regressor):
+    """:func:`rtree_py.boost` for numbers, with `random_state` for its `seed`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from rtree_py.estimators import BoostRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> round(BoostRegressor().fit(X, y).score(X, y), 1)
+    0.6
+    """
+
+    _function = boost
+
+    def __init__(
+        self,
+        num_trees: int = 100,
+        *,
+        distribution: str = "gaussian",
+        alpha: float = 0.5,
+        interaction_depth: int = 1,
+        shrinkage: float = 0.1,
+        bag_fraction: float = 1.0,
+        min_bucket: int = 10,
+        monotone: Mapping[str, int] | None = None,
+        max_bins: int | None = 255,
+        cv_folds: int | None = None,
+        random_state: Any = None,
+        num_threads: int | None = None,
+    ) -> None:
+        self.num_trees = num_trees
+        self.distribution = distribution
+        self.alpha = alpha
+        self.interaction_depth = interaction_depth
+        self.shrinkage = shrinkage
+        self.bag_fraction = bag_fraction
+        self.min_bucket = min_bucket
+        self.monotone = monotone
+        self.max_bins = max_bins
+        self.cv_folds = cv_folds
+        self.random_state = random_state
+        self.num_threads = num_threads
+
+    def _arguments(self) -> dict[str, Any]:
+        # A search may try other distributions beside one alpha.
+        unused = {} if self.distribution == "quantile" else {"alpha": None}
+        return super()._arguments() | unused
+
+
+class BoostClassifier(_Ensemble, Classifier):
+    """:func:`rtree_py.boost` for classes, with `random_state` for its `seed`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from rtree_py.estimators import BoostClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> BoostClassifier().fit(X, y).predict(X[[0, 149]])
+    array([0, 2])
+    """
+
+    _function = boost
+
+    def __init__(
+        self,
+        num_trees: int = 100,
+        *,
+        interaction_depth: int = 1,
+        shrinkage: float = 0.1,
+        bag_fraction: float = 1.0,
+        min_bucket: int = 10,
+        monotone: Mapping[str, int] | None = None,
+        max_bins: int | None = 255,
+        cv_folds: int | None = None,
+        random_state: Any = None,
+        num_threads: int | None = None,
+    ) -> None:
+        self.num_trees = num_trees
+        self.interaction_depth = interaction_depth
+        self.shrinkage = shrinkage
+        self.bag_fraction = bag_fraction
+        self.min_bucket = min_bucket
+        self.monotone = monotone
+        self.max_bins = max_bins
+        self.cv_folds = cv_folds
+        self.random_state = random_state
+        self.num_threads = num_threads
+
+
+class _Bart(_Ensemble):
+    _function = bart
+    _importance_kind = "splits"
+
+    def __init__(
+        self,
+        num_trees: int = 200,
+        *,
+        num_draws: int = 1000,
+        burn_in: int = 100,
+        thin: int = 1,
+        num_chains: int = 1,
+        k: float = 2,
+        power: float = 2,
+        base: float = 0.95,
+        sigma_df: float = 3,
+        sigma_quantile: float = 0.9,
+        num_cuts: int = 100,
+        random_state: Any = None,
+        num_threads: int | None = None,
+    ) -> None:
+        self.num_trees = num_trees
+        self.num_draws = num_draws
+        self.burn_in = burn_in
+        self.thin = thin
+        self.num_chains = num_chains
+        self.k = k
+        self.power = power
+        self.base = base
+        self.sigma_df = sigma_df
+        self.sigma_quantile = sigma_quantile
+        self.num_cuts = num_cuts
+        self.random_state = random_state
+        self.num_threads = num_threads
+
+
+class BartRegressor(_Bart, Regressor):
+    """:func:`rtree_py.bart` for numbers, with `random_state` for its `seed`.
+
+    Examples
+    --------
+    >>> import rtree_py as rt
+    >>> from rtree_py.estimators import BartRegressor
+    >>> mcycle = rt.datasets.load("mcycle")
+    >>> X, y = mcycle[["times"]], mcycle["accel"]
+    >>> round(BartRegressor(random_state=1).fit(X, y).score(X, y), 1)
+    0.8
+    """
+
+
+class BartClassifier(_Bart, Classifier):
+    """:func:`rtree_py.bart` for two classes, with `random_state` for its `seed`.
+
+    For more classes, wrap it in scikit-learn's ``OneVsRestClassifier``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from rtree_py.estimators import BartClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> BartClassifier(random_state=1).fit(X, y == 0).predict(X[[0, 149]])
+    array([ True, False])
+    """
+
+    def _response(self, y: NDArray[Any]) -> Any:
+        response = super()._response(y)
+        if len(self.classes_) > 2:
+            raise ValueError(
+                f"Only binary classification is supported, and y has {len(self.classes_)} classes; "
+                "wrap BartClassifier in OneVsRestClassifier."
+            )
+        return response
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
