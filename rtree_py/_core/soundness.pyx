@@ -23,24 +23,24 @@ cdef bint sound_masks(const Node* node, int64_t n_levels) noexcept:
     return n_levels >= MASK_BITS or not (left | right) >> n_levels
 
 
-cdef int64_t list_size(
-    const int32_t* levels, int64_t room, double at, uint8_t kind, int64_t n_levels
-) noexcept:
-    """The places that the list at `at` takes in `levels`, or -1 if it is unsound."""
-    if not 0 <= at < room - LIST_HEADER or at != <int64_t>at:
-        return -1
-    cdef const int32_t* listed = levels + <int64_t>at
-    cdef int64_t i, level, previous = -1, size = LIST_HEADER + <int64_t>listed[0]
-    if not LIST_HEADER < size <= room - <int64_t>at:
-        return -1
-    if not 0 <= listed[1] <= (2 * n_levels if kind == ORDERED else 0):
-        return -1
-    for i in range(LIST_HEADER, size):
-        level = listed[i] >> 1
-        if not previous < level < n_levels:
-            return -1
-        previous = level
-    return size
+cdef bint mark_lists(const int32_t* levels, int64_t room, uint8_t* begins) noexcept:
+    """Mark where each list begins; say whether `levels` is whole lists of rising levels."""
+    cdef int64_t i, end, at = 0
+    memset(begins, 0, room)
+    while at < room:
+        begins[at], end = 1, at + LIST_HEADER + levels[at]
+        if not at + LIST_HEADER < end <= room or levels[at + 1] < 0 or levels[at + LIST_HEADER] < 0:
+            return False
+        for i in range(at + LIST_HEADER + 1, end):
+            if levels[i] >> 1 <= levels[i - 1] >> 1:
+                return False
+        at = end
+    return True
+
+
+cdef bint sound_list(const int32_t* listed, uint8_t kind, int64_t n_levels) noexcept:
+    cdef int64_t last = listed[LIST_HEADER + listed[0] - 1] >> 1
+    return last < n_levels and listed[1] <= (2 * n_levels if kind == ORDERED else 0)
 
 
 def find_fault(trees, term_kinds, term_levels, double lowest, double highest, bint whole):
@@ -56,12 +56,15 @@ def find_fault(trees, term_kinds, term_levels, double lowest, double highest, bi
     cdef const uint8_t* kinds = <const uint8_t*>address(padded_kinds, np.uint8, n_terms + 1) + 1
     cdef const int64_t* n_levels = <const int64_t*>address(term_levels, np.int64, n_terms)
     cdef uint8_t* claimed = <uint8_t*>allocate(memory, np.diff(trees.starts).max() + 1, 1)
-    cdef int64_t tree, i, size, left, listed, room = len(trees.levels), unlisted = room
+    cdef int64_t tree, i, size, left, listed, room = len(trees.levels)
+    cdef uint8_t* begins = <uint8_t*>allocate(memory, room, 1)
     cdef const Node* node
     cdef uint8_t rule, kind, leaf, misplaced, misruled = 0, outside = 0
     cdef double cut
+    if not mark_lists(store.levels, room, begins):
+        return "a list of levels is not valid"
     for tree in range(store.n_trees):
-        size, misplaced = store.starts[tree + 1] - store.starts[tree], 0
+        size, misplaced, listed = store.starts[tree + 1] - store.starts[tree], 0, 0
         memset(claimed, 0, size + 1)
         claimed[0] = 1
         for i in range(size):
@@ -87,11 +90,13 @@ def find_fault(trees, term_kinds, term_levels, double lowest, double highest, bi
                 misruled = True
             elif rule & LEVEL_MASKS:
                 misruled |= not sound_masks(node, n_levels[node.term])
+            elif 0 <= cut < room and cut == <int64_t>cut and begins[<int64_t>cut]:
+                misruled |= not sound_list(store.levels + <int64_t>cut, kind, n_levels[node.term])
+                listed += LIST_HEADER + store.levels[<int64_t>cut]
             else:
-                listed = list_size(store.levels, room, cut, kind, n_levels[node.term])
-                unlisted -= listed  # Pruning copies each split's list into as much room again.
-                if listed < 0 or unlisted < 0:
-                    return "a split's list of levels is not valid"
+                return "a split points at no list of levels"
+        if listed > room:  # Pruning copies each split's list into as much room again.
+            return "a tree's splits share a list of levels"
         if misplaced:
             return "a node does not have exactly one parent"
     if misruled:

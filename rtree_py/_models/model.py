@@ -12,6 +12,7 @@ from .._core.columns import Columns
 from .._core.store import FloatArray, largest_class
 from .._frame import Frame, Schema
 from .._report import Report
+from .alignment import AlignsOnArrival
 from .arguments import one_of
 from .dependence import Grid, make_grid
 from .running import thread_count
@@ -33,7 +34,7 @@ class Rows(NamedTuple):
         return fitted if self.offset is None else fitted + self.offset
 
 
-class Model(ABC):
+class Model(AlignsOnArrival, ABC):
     """A fitted model.
 
     Attributes

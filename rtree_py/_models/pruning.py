@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._core.pruning import Sequence
 from .._core.store import FloatArray, IntArray
+from .alignment import AlignsOnArrival
 from .arguments import flag, whole_number
 from .tree_fit import TreeFit
 from .tree_losses import EPS, checked_scoring, route_new_rows
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class PruningPath:
+class PruningPath(AlignsOnArrival):
     """A sequence of nested subtrees, from :func:`prune_tree`.
 
     Attributes

@@ -4,13 +4,14 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from threading import Event
 from typing import TypeVar
 
 import numpy as np
 
 from .._core.team import Team, stop_when
+from .alignment import aligned
 from .arguments import flag, optional_whole_number
 
 Shared = TypeVar("Shared")
@@ -89,7 +90,9 @@ def run_batches(
             advance(len(batch))
         return results
     with ExitStack() as on_exit:
-        if executor is None:
+        if executor is not None:
+            function = partial(_run_elsewhere, function)
+        else:
             stop = Event()
             executor = on_exit.enter_context(
                 ThreadPoolExecutor(threads, "rtree_py", stop_when, (stop,))
@@ -103,4 +106,10 @@ def run_batches(
         for future in as_completed(sizes):
             future.result()
             advance(sizes[future])
-        return [future.result() for future in sizes]
+        return [aligned(future.result()) for future in sizes]
+
+
+def _run_elsewhere(
+    function: Callable[[Shared, Sequence[Item]], Result], shared: Shared, batch: Sequence[Item]
+) -> Result:
+    return function(aligned(shared), batch)
