@@ -97,12 +97,34 @@ cdef void codes_from(
     wide_compare(planes, n_planes, n_words, first, rows)
 
 
+cdef inline uint64_t either(uint64_t plane, uint64_t if_clear, uint64_t otherwise) noexcept nogil:
+    return if_clear & ~plane | otherwise & plane
+
+
+cdef wide_void choose_of_eight(
+    const uint64_t* planes, Py_ssize_t n_words, uint64_t codes, uint64_t* rows
+) noexcept nogil:
+    """The three lowest planes in one pass, which a factor of many levels needs often."""
+    cdef uint64_t takes[8]
+    cdef uint64_t low, middle
+    cdef Py_ssize_t i
+    for i in range(8):
+        takes[i] = 0 - (codes >> i & 1)
+    for i in range(n_words):
+        low, middle = planes[i], planes[n_words + i]
+        rows[i] = either(
+            planes[2 * n_words + i],
+            either(middle, either(low, takes[0], takes[1]), either(low, takes[2], takes[3])),
+            either(middle, either(low, takes[4], takes[5]), either(low, takes[6], takes[7])),
+        )
+
+
 cdef wide_void blend(
     const uint64_t* plane, Py_ssize_t n_words, uint64_t* if_clear, const uint64_t* otherwise
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n_words):
-        if_clear[i] = if_clear[i] & ~plane[i] | otherwise[i] & plane[i]
+        if_clear[i] = either(plane[i], if_clear[i], otherwise[i])
 
 
 cdef void choose_codes(
@@ -117,6 +139,9 @@ cdef void choose_codes(
         chosen = codes[first // WORD_BITS] >> first % WORD_BITS & every
         if chosen == 0 or chosen == every:
             memset(rows, 0xFF if chosen else 0, n_words * sizeof(uint64_t))
+            return
+        if span == 8:
+            choose_of_eight(planes, n_words, chosen, rows)
             return
     choose_codes(planes, n_planes - 1, n_words, codes, first, rows)
     choose_codes(planes, n_planes - 1, n_words, codes, first + span // 2, rows + n_words)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from .._core.bart_draws import merge_draws
 from .._core.columns import Columns
@@ -134,6 +133,8 @@ class BartFit(Ensemble):
         draws = sum_leaves(self._trees, columns, threads, outputs=outputs)
         draws += self._posterior.centre
         if self.classes is not None:
+            from scipy.special import ndtr
+
             ndtr(draws, out=draws)
         return draws
 

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri, ndtri
 
 from .._core.bart_inputs import CodedTerm, Problem, code_terms
 from .._core.store import FloatArray
@@ -27,6 +26,8 @@ class Scaled(NamedTuple):
 
 
 def scaled_problem(frame: Frame, options: BartOptions) -> Scaled:
+    from scipy.special import chdtri, ndtri  # Here, it does not slow the import of the package.
+
     response = frame.schema.response
     if response.classes is not None and len(response.classes) != 2:
         raise ValueError(

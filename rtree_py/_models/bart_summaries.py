@@ -1,7 +1,6 @@
 """Summaries of a sample of draws."""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from .._core.store import FloatArray
 
@@ -26,6 +25,8 @@ def mixture_quantile(means: FloatArray, sigmas: FloatArray, probability: float) 
 
     Solving for it, rather than adding random noise to the draws, makes an interval repeatable.
     """
+    from scipy.special import ndtr, ndtri
+
     typical = sigmas.mean()
     middle: FloatArray = means.mean(axis=1)
     if typical == 0:

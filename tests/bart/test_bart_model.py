@@ -297,3 +297,13 @@ def test_what_bart_cannot_do_is_explained(mixed):
         sample.predict_interval(level=90)
     with pytest.raises(ValueError, match="splits"):
         sample.importance("impurity")
+
+
+@pytest.mark.parametrize("response", ["y", "y > 4"])
+def test_a_saved_sample_predicts_and_prints_alike(mixed, response, tmp_path):
+    sample = rt.bart(f"{response} ~ .", mixed, num_chains=2, **SHORT)
+    sample.save(tmp_path / "sample")
+    loaded = rt.load(tmp_path / "sample")
+    assert repr(loaded) == repr(sample)
+    assert loaded.predict(mixed).equals(sample.predict(mixed))
+    assert loaded.predict_interval(mixed).equals(sample.predict_interval(mixed))
