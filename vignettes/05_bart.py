@@ -108,11 +108,12 @@ train = heart.sample(frac=0.5, random_state=1)
 test = heart.drop(train.index)
 sick = (test.AHD == "Yes").to_numpy()
 
-# R, which needs complete rows: sample <- bart(train[-14], train$AHD == "Yes", test[-14], nskip = 0)
+# R, on the complete rows:
+#   sample <- bart(train[-14], as.numeric(train$AHD == "Yes"), test[-14], nskip = 0)
 sample = rt.bart("AHD ~ .", train, burn_in=0, seed=1)
 # R: pnorm(sample$yhat.test)
 chances = sample.predict_draws(test)
-# R: boosted <- gbm(AHD == "Yes" ~ ., data = train, n.trees = 1000, shrinkage = 0.05)
+# R: boosted <- gbm(as.numeric(AHD == "Yes") ~ ., data = train, n.trees = 1000, shrinkage = 0.05)
 boosted = rt.boost("AHD ~ .", train, num_trees=1000, shrinkage=0.05, seed=1)
 # R: forest <- ranger(AHD ~ ., train)
 forest = rt.random_forest("AHD ~ .", train, seed=1)
@@ -153,7 +154,7 @@ print(pd.Series(errors, name="test error").round(3))
 # and useless terms get nearly their share; with few trees, the terms must compete.
 
 # %%
-# R: few <- bart(heart[-14], heart$AHD == "Yes", ntree = 10); colMeans(few$varcount)
+# R: few <- bart(heart[-14], as.numeric(heart$AHD == "Yes"), ntree = 10); colMeans(few$varcount)
 few = rt.bart("AHD ~ .", heart, num_trees=10, num_chains=4, seed=1)
 print(few.importance().round(3).head())
 few.plot_importance()
