@@ -19,7 +19,7 @@ core = Extension(
     ["rtree_py/_core/*.pyx"],
     include_dirs=[numpy.get_include(), "rtree_py/_core"],
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-    depends=["rtree_py/_core/intrinsics.h"],
+    depends=["rtree_py/_core/intrinsics.h", "rtree_py/_core/compress.h"],
     extra_compile_args=["/O2", "/fp:precise"] if sys.platform == "win32" else UNIX_FLAGS,
 )
 

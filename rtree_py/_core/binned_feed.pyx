@@ -260,7 +260,7 @@ cdef class BinnedFeed(Feed):
                 return cut_between(high[i - 1], low[i])
         return cut
 
-    cdef int divide(self, const Open* parent, Open* children) except -1 nogil:
+    cdef int divide(self, Open* parent, Open* children) except -1 nogil:
         cdef Py_ssize_t i, side, term = parent.split.term, n_bins = self.n_bins(term)
         cdef const double* low = self.low + term * self.layout.stride
         cdef Sums* sums = <Sums*>extend(self.sums, 2)

@@ -38,6 +38,9 @@ cdef struct Summary:
     double mean
     double residual  # The sum of weight * (y - mean): not quite 0, as the mean is rounded.
     double impurity
+    # What the last summary taken from the rows had; subtractions lose digits against these.
+    double measured_weight
+    double measured_squares  # 0 for classes.
 
 
 cdef struct Scorer:
@@ -73,6 +76,7 @@ cdef void summarise(
     const Scorer* scorer, const Items* items, const Entry* entries, Py_ssize_t n, Summary* summary,
     double* classes,
 ) noexcept nogil
+cdef bint subtract(const Summary* whole, const Summary* part, Summary* rest) noexcept nogil
 cdef void enter_node(Scorer* scorer, const Summary* summary, const double* classes) noexcept nogil
 cdef void leave_out_missing(
     Scorer* scorer, const Items* items, const Entry* present, Py_ssize_t n, double* classes

@@ -14,12 +14,14 @@ from libc.math cimport fabs
 from libc.string cimport memset
 
 from .entries cimport row_of
+from .intrinsics cimport flat_void
 from .memory cimport address, allocate
 
 import numpy as np
 
 cdef double TIE = 1e-10
 cdef double CANCELLATION_LIMIT = 1e3
+cdef double SUBTRACTION_LIMIT = 1e2
 
 
 cdef int prepare_scorer(Scorer* scorer, settings, list memory) except -1:
@@ -40,10 +42,10 @@ cdef int prepare_totals(Totals* totals, Py_ssize_t n_classes, list memory) excep
     return 0
 
 
-cdef inline double squares_about(
+cdef flat_void squares_about(
     const Items* items, const Entry* entries, Py_ssize_t n, double shift, Summary* summary
 ) noexcept nogil:
-    """Summarise in one pass; return the sum of squares about `shift`."""
+    """Summarise in one pass, from the differences from `shift`."""
     cdef double difference, weight = 0, total = 0, squares = 0
     cdef Py_ssize_t i, row
     if items.weight == NULL:
@@ -64,7 +66,7 @@ cdef inline double squares_about(
     summary.mean = shift + difference
     summary.residual = total - weight * (summary.mean - shift)
     summary.impurity = max(squares - total * difference, 0)
-    return squares
+    summary.measured_weight, summary.measured_squares = weight, squares
 
 
 cdef inline double count_rows(
@@ -86,12 +88,12 @@ cdef void summarise(
     double* classes,
 ) noexcept nogil:
     cdef Totals totals
-    cdef double squares, share, impurity = 0
+    cdef double share, impurity = 0
     cdef Py_ssize_t k
     if scorer.criterion == SQUARES:
         # Shifting by one of the values makes a constant's sum of squares exactly 0.
-        squares = squares_about(items, entries, n, items.y[row_of(entries[n // 2])], summary)
-        if squares > CANCELLATION_LIMIT * summary.impurity:
+        squares_about(items, entries, n, items.y[row_of(entries[n // 2])], summary)
+        if summary.measured_squares > CANCELLATION_LIMIT * summary.impurity:
             squares_about(items, entries, n, summary.mean, summary)
         summary.count = count_rows(items, entries, n, summary.weight)
         return
@@ -104,7 +106,27 @@ cdef void summarise(
             share = classes[k] / totals.weight
             impurity += classes[k] * (1 - share if scorer.criterion == GINI else -2 * log(share))
     summary.weight, summary.count, summary.impurity = totals.weight, totals.count, impurity
-    summary.mean = summary.residual = 0
+    summary.mean = summary.residual = summary.measured_squares = 0
+
+
+cdef bint subtract(const Summary* whole, const Summary* part, Summary* rest) noexcept nogil:
+    """Summarise a node's other rows without reading them; fail if that would cost digits."""
+    cdef double weight = whole.weight - part.weight, shift = part.mean - whole.mean
+    # Both are about the whole's mean, and the two sides' totals add up to its residual.
+    cdef double part_total = part.residual + part.weight * shift
+    cdef double total = whole.residual - part_total, difference = total / weight
+    rest.weight, rest.count = weight, whole.count - part.count
+    rest.mean = whole.mean + difference
+    rest.residual = total - weight * (rest.mean - whole.mean)
+    rest.impurity = whole.impurity - part.impurity - (
+        total * difference + part_total * part_total / part.weight
+        - whole.residual * whole.residual / whole.weight
+    )
+    rest.measured_weight, rest.measured_squares = whole.measured_weight, whole.measured_squares
+    return (
+        (0 < rest.measured_squares < SUBTRACTION_LIMIT * rest.impurity)
+        & (rest.measured_weight < SUBTRACTION_LIMIT * weight)
+    )
 
 
 cdef void enter_node(Scorer* scorer, const Summary* summary, const double* classes) noexcept nogil:

@@ -5,6 +5,9 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 ctypedef uint64_t Entry
 
+cdef enum:
+    FEW_ROWS = 1024
+
 
 cdef inline uint32_t missing_rank() noexcept nogil:
     return 0xFFFFFFFFU
@@ -39,6 +42,10 @@ cdef inline Py_ssize_t count_present(const Entry* entries, Py_ssize_t n) noexcep
 cdef void sort_entries(Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil
 cdef Py_ssize_t partition(
     Entry* entries, Py_ssize_t n, const uint8_t* goes_right, Entry* spare
+) noexcept nogil
+cdef void partition_columns(
+    Entry* entries, Py_ssize_t n, Py_ssize_t n_left, Py_ssize_t stride, Py_ssize_t n_columns,
+    Py_ssize_t skipped, const uint8_t* goes_right, bint few_rows, Entry* spare,
 ) noexcept nogil
 cdef Py_ssize_t keep_rows(
     const Entry* entries, Py_ssize_t n, const uint8_t* wanted, Entry* kept

@@ -5,6 +5,16 @@ from libc.string cimport memcpy, memset
 
 from .intrinsics cimport wide_void
 
+
+cdef extern from "compress.h" nogil:
+    bint can_compress "rtree_can_compress"()
+    void pack_flags "rtree_pack_flags"(const uint8_t* flags, uint64_t* bits)
+    void deal "rtree_deal"(
+        const Entry* entries, int64_t n, const uint8_t* flags, const uint64_t* bits, Entry* left,
+        Entry* right,
+    )
+
+
 cdef enum:
     COUNTING_LIMIT = 64
     LANES = 8
@@ -13,17 +23,16 @@ cdef enum:
 
 cdef wide_void sort_by_counting(const Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil:
     """An entry's place is the number of smaller ones: quadratic, but all in vectors."""
-    cdef int64_t smaller[LANES]
-    cdef Py_ssize_t i, lane, first = 0
-    while first < n:
-        for lane in range(LANES):
-            smaller[lane] = 0
-        for i in range(n):
-            for lane in range(LANES):
-                smaller[lane] += unsorted[i] < unsorted[first + lane]
-        for lane in range(LANES):
-            result[smaller[lane] if first + lane < n else n] = unsorted[first + lane]
-        first += LANES
+    cdef Py_ssize_t i, j, padded = (n + LANES - 1) & -LANES
+    cdef Entry others[COUNTING_LIMIT + LANES]
+    cdef int64_t smaller
+    for i in range(padded):
+        others[i] = unsorted[i] | -<Entry>(i >= n)
+    for i in range(n):
+        smaller = 0
+        for j in range(padded):
+            smaller += others[j] < unsorted[i]
+        result[smaller] = unsorted[i]
 
 
 cdef wide_void sort_by_digits(Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil:
@@ -59,7 +68,7 @@ cdef wide_void sort_by_digits(Entry* unsorted, Py_ssize_t n, Entry* result) noex
 
 
 cdef void sort_entries(Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil:
-    """Sort by rank into `result`, which has room for n + 1. `unsorted` is overwritten."""
+    """Sort by rank into `result`. `unsorted` is overwritten."""
     if n <= COUNTING_LIMIT:
         sort_by_counting(unsorted, n, result)
     else:
@@ -81,6 +90,34 @@ cdef Py_ssize_t partition(
         n_right += side
     memcpy(entries + n - n_right, spare, n_right * sizeof(Entry))
     return n - n_right
+
+
+cdef void partition_columns(
+    Entry* entries, Py_ssize_t n, Py_ssize_t n_left, Py_ssize_t stride, Py_ssize_t n_columns,
+    Py_ssize_t skipped, const uint8_t* goes_right, bint few_rows, Entry* spare,
+) noexcept nogil:
+    """Partition a range of each column but one. If the rows are numbered below FEW_ROWS, their
+    sides fit in two vector registers."""
+    cdef uint64_t bits[FEW_ROWS >> 6]
+    cdef Py_ssize_t column
+    cdef Entry* left
+    cdef bint in_vectors = can_compress()
+    if in_vectors and few_rows:
+        pack_flags(goes_right, bits)
+    for column in range(n_columns):
+        if column == skipped:
+            continue
+        left = entries + column * stride
+        if not in_vectors:
+            partition(left, n, goes_right, spare)
+        elif not few_rows:
+            deal(left, n, goes_right, NULL, left, spare)
+            memcpy(left + n_left, spare, (n - n_left) * sizeof(Entry))
+        elif n <= LANES:
+            deal(left, n, goes_right, bits, left, left + n_left)
+        else:  # Reading back a few scattered writes at once would stall, so copy first.
+            memcpy(spare, left, ((n + LANES - 1) & -LANES) * sizeof(Entry))
+            deal(spare, n, goes_right, bits, left, left + n_left)
 
 
 cdef Py_ssize_t keep_rows(

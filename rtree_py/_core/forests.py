@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from .growing import Response, Settings, SortedTable
 from .nodes import sum_upward
 from .predict import sum_leaves, sum_shares
 from .sampling import Sampler
-from .store import FloatArray, IntArray, Tree, Trees, class_deviance, concatenate, largest_class
+from .store import LEVEL_LIST, FloatArray, IntArray, Tree, Trees, class_deviance, largest_class
 
 Marks = NDArray[np.uint8]
 
@@ -116,22 +116,47 @@ def grow_trees(plan: ForestPlan, seeds: Sequence[int]) -> tuple[Forest, Marks]:
     return Forest(trees, plan.n_classes, draws, impurity, shares), out_of_bag
 
 
-def join_forests(parts: Sequence[Forest]) -> Forest:
-    trees, n_classes = concatenate([part.trees for part in parts]), parts[0].n_classes
-    n_nodes = n_shares = 0
-    for part in parts:
-        if n_shares and len(part.shares):
-            nodes = trees.nodes[n_nodes : n_nodes + len(part.draws)]
-            nodes["cut"][(nodes["offset"] == 0) & (nodes["cut"] >= n_classes)] += n_shares
-        n_nodes += len(part.draws)
-        n_shares += len(part.shares)
-    return Forest(
-        trees,
-        n_classes,
-        np.concatenate([part.draws for part in parts]),
-        np.concatenate([part.impurity for part in parts]),
-        np.concatenate([part.shares for part in parts]),
-    )
+class ForestJoiner:
+    """Takes in batches of trees as they arrive, so that their memory can serve the next ones."""
+
+    def __init__(self, n_trees: int) -> None:
+        self._n_trees = n_trees
+        self._starts = [0]
+        self._by_node: list[NDArray[Any]] = []
+        self._levels: list[NDArray[np.int32]] = []
+        self._shares: list[FloatArray] = []
+        self._marks: list[Marks] = []
+
+    def add(self, batch: tuple[Forest, Marks]) -> None:
+        part, marks = batch
+        arrays = part.trees.nodes, part.trees.rules, part.draws, part.impurity
+        first = self._starts[-1]
+        self._starts += (part.trees.starts[1:] + first).tolist()
+        end, n_done = self._starts[-1], len(self._starts) - 1
+        expected = end + int(1.1 * end / n_done * (self._n_trees - n_done))
+        if not first:
+            self._by_node = [np.empty(expected, array.dtype) for array in arrays]
+        for whole, array in zip(self._by_node, arrays, strict=True):
+            if end > len(whole) or n_done == self._n_trees:
+                whole.resize(expected, refcheck=False)
+            whole[first:end].view(np.uint8)[:] = array.view(np.uint8)
+        nodes, rules = (whole[first:end] for whole in self._by_node[:2])
+        if len(part.trees.levels):
+            nodes["cut"][np.flatnonzero(rules & LEVEL_LIST)] += sum(map(len, self._levels))
+        if len(part.shares):
+            leaves = np.flatnonzero(nodes["offset"] == 0)
+            mixed = leaves[nodes["cut"][leaves] >= part.n_classes]
+            nodes["cut"][mixed] += sum(map(len, self._shares))
+        self._levels.append(part.trees.levels)
+        self._shares.append(part.shares)
+        self._marks.append(marks)
+
+    def finish(self, n_terms: int, n_classes: int) -> tuple[Forest, Marks]:
+        nodes, rules, draws, impurity = self._by_node
+        starts = np.array(self._starts, np.int64)
+        trees = Trees(nodes, rules, np.concatenate(self._levels), starts, n_terms)
+        forest = Forest(trees, n_classes, draws, impurity, np.concatenate(self._shares))
+        return forest, np.concatenate(self._marks)
 
 
 def times_marked(marks: Marks, n_rows: int) -> FloatArray:

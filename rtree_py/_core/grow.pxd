@@ -21,6 +21,7 @@ cdef struct Open:
     Py_ssize_t depth
     Py_ssize_t start  # Where the feed keeps its rows.
     Py_ssize_t size
+    int scope
     Summary summary
     Split split
     Cut cut
@@ -54,10 +55,11 @@ cdef class Feed:
 
     cdef int open_root(self, Open* root) except -1 nogil
     cdef int search(self, Open* leaf) except -1 nogil
-    cdef int divide(self, const Open* parent, Open* children) except -1 nogil
+    cdef int divide(self, Open* parent, Open* children) except -1 nogil
     cdef int arrange(
         self, const Open* parent, const Open* children, const bint* searched
     ) except -1 nogil
+    cdef void close_tree(self) noexcept nogil
     cdef int find_leaves(self, int32_t* leaves) except -1 nogil
 
 

@@ -99,13 +99,16 @@ cdef class Feed:
     cdef int search(self, Open* leaf) except -1 nogil:
         """Improve on `leaf.split`; if that succeeds, set the cut and the rule too."""
 
-    cdef int divide(self, const Open* parent, Open* children) except -1 nogil:
+    cdef int divide(self, Open* parent, Open* children) except -1 nogil:
         """Set the two children's ranges and summaries."""
 
     cdef int arrange(
         self, const Open* parent, const Open* children, const bint* searched
     ) except -1 nogil:
         """Make ready to search the children that are marked."""
+
+    cdef void close_tree(self) noexcept nogil:
+        """Finish whatever was put off in the latest tree's nodes."""
 
     cdef int find_leaves(self, int32_t* leaves) except -1 nogil:
         """Give the leaf of the latest tree for every row, in the sample or not."""
@@ -193,6 +196,7 @@ cdef class Grower:
                 if searched[side]:
                     self.offer(&children[side])
             tick(&self.unchecked, 16 * parent.size + 1000)
+        self.feed.close_tree()
         return 0
 
     cdef bint may_split(self, const Open* leaf) noexcept nogil:

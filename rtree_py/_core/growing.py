@@ -61,7 +61,7 @@ class Settings(NamedTuple):
     list_ordered: bool = False  # Record the levels present at a cut on an ordered factor.
     subset_limit: int = 16
     mtry: int = 0  # Terms drawn at each node; 0 takes all, in order.
-    sort_below: int = 0
+    sort_below: int = 0  # Nodes of up to this many rows sort the terms that they search.
     directions: NDArray[np.int8] | None = None
     n_log_n: FloatArray | None = None
 

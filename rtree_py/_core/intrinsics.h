@@ -11,12 +11,20 @@
 #define RTREE_WIDE
 #endif
 
+/* For loops that chase pointers, where emulated gathers would only slow things down. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define RTREE_FLAT __attribute__((flatten, optimize("no-tree-vectorize", "fp-contract=off")))
+#else
+#define RTREE_FLAT
+#endif
+
 #ifdef _MSC_VER
 #include <windows.h>
 #define rtree_load(p) InterlockedOr64((p), 0)
 #define rtree_add(p, n) InterlockedExchangeAdd64((p), (n))
 #define rtree_swap_if(p, old, new) (InterlockedCompareExchange64((p), (new), (old)) == (old))
 #define rtree_prefetch(p) ((void)0)
+#define rtree_prefetch_far(p) ((void)0)
 #define rtree_pause() YieldProcessor()
 #define rtree_yield() SwitchToThread()
 #define rtree_nap() Sleep(1)
@@ -27,6 +35,7 @@
 #define rtree_add(p, n) __atomic_fetch_add((p), (n), __ATOMIC_ACQ_REL)
 #define rtree_swap_if(p, old, new) __sync_bool_compare_and_swap((p), (old), (new))
 #define rtree_prefetch(p) __builtin_prefetch(p)
+#define rtree_prefetch_far(p) __builtin_prefetch((p), 0, 2)
 #define rtree_yield() sched_yield()
 #define rtree_nap() usleep(50)
 #ifdef __x86_64__

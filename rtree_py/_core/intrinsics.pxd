@@ -7,11 +7,14 @@ cdef extern from "intrinsics.h" nogil:
     ctypedef void wide_void "RTREE_WIDE void"
     ctypedef int64_t wide_int "RTREE_WIDE int64_t"
     ctypedef double wide_double "RTREE_WIDE double"
+    # Inlines its callees too, and keeps its loops scalar.
+    ctypedef void flat_void "RTREE_FLAT void"
 
     int64_t atomic_load "rtree_load"(int64_t* place)
     int64_t atomic_add "rtree_add"(int64_t* place, int64_t amount)
     bint atomic_swap_if "rtree_swap_if"(int64_t* place, int64_t old, int64_t new)
     void prefetch "rtree_prefetch"(const void* place)
+    void prefetch_far "rtree_prefetch_far"(const void* place)
     void pause "rtree_pause"()
     void yield_core "rtree_yield"()
     void nap "rtree_nap"()

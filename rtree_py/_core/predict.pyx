@@ -5,6 +5,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from .columns cimport Columns
+from .intrinsics cimport prefetch_far
 from .memory cimport address, allocate
 from .nodes cimport Node, Store, view
 from .team cimport Team, tick
@@ -15,7 +16,7 @@ import numpy as np
 cdef enum:
     # Every tree is fetched once a tile, so big stores want big tiles; small ones want small.
     SMALL_STORE_NODES = 32768
-    TILE_CELLS = 1 << 17
+    TILE_CELLS = 1 << 18
     WALKS_PER_THREAD = 40000
 
 
@@ -87,7 +88,7 @@ cdef class Prediction:
             if self.used[term]:
                 if self.columns.gather(term, first, n_rows, block.values + term * self.stride):
                     plain = False
-        block.n_rows, block.plain = n_rows, plain
+        block.n_rows, block.plain, block.on_levels = n_rows, plain, self.on_levels
 
     cdef int tile(self, Py_ssize_t index, int worker) except -1 nogil:
         cdef Block* blocks = self.blocks + worker * self.blocks_per_tile
@@ -99,9 +100,20 @@ cdef class Prediction:
             self.load(blocks + i, first + i * BLOCK_ROWS)
         for tree in range(self.store.n_trees):
             for i in range(n_blocks):
+                if tree + 1 < self.store.n_trees:
+                    self.fetch(tree + 1, i, n_blocks, n_blocks * blocks.n_rows)
                 self.visit(tree, blocks + i, first + i * BLOCK_ROWS)
             tick(self.unchecked + 16 * worker, 4 * n_blocks * BLOCK_ROWS)
         return 0
+
+    cdef void fetch(
+        self, Py_ssize_t tree, Py_ssize_t part, Py_ssize_t n_parts, Py_ssize_t n_rows
+    ) noexcept nogil:
+        """Start loading a part of a tree, if the rows will read much of it; in order is faster."""
+        cdef Py_ssize_t line, n_lines = (self.store.starts[tree + 1] - self.store.starts[tree]) >> 2
+        if n_lines <= 2 * n_rows:
+            for line in range(n_lines * part // n_parts, n_lines * (part + 1) // n_parts):
+                prefetch_far(self.store.nodes + self.store.starts[tree] + 4 * line)
 
     cdef void visit(self, Py_ssize_t tree, const Block* block, Py_ssize_t first) noexcept nogil:
         cdef int64_t ends[BLOCK_ROWS]

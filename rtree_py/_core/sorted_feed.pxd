@@ -1,9 +1,14 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from .criteria cimport Items
 from .entries cimport Entry
 from .grow cimport Feed, Open
 from .scan cimport Split
+from .scopes cimport Scope
 from .team cimport Team
+
+cdef enum:
+    MAX_SCOPES = 4
 
 
 cdef struct Worker:
@@ -24,25 +29,31 @@ cdef class SortedFeed(Feed):
     cdef Entry* best_here
     cdef uint8_t* goes_right
     cdef int32_t* terms
+    cdef Scope scopes[MAX_SCOPES]  # From large to small; number 0 stands for the table.
+    cdef int n_scopes
+    cdef uint16_t* new_rows
     cdef bint list_ordered
     cdef Team team
     cdef Worker* workers
     cdef Split* splits
     cdef const Open* current
-    cdef Py_ssize_t n_placed
+    cdef Py_ssize_t n_left, n_placed
     cdef object table, settings
     cdef list memory
     cdef uint64_t random_state
 
+    cdef int prepare_scopes(self, Py_ssize_t largest) except -1
+    cdef Items* items_of(self, const Open* leaf) noexcept nogil
+    cdef void narrow_scope(self, Open* leaf) noexcept nogil
     cdef Entry* home(self, const Open* leaf) noexcept nogil
     cdef bint shares_work(self, const Open* leaf) noexcept nogil
     cdef void enter(self, const Open* leaf, int worker) noexcept nogil
     cdef bint search_term(
-        self, Py_ssize_t term, const Entry* entries, Py_ssize_t size, int worker, Split* best
+        self, const Open* leaf, Py_ssize_t term, const Entry* entries, int worker, Split* best
     ) noexcept nogil
     cdef int search_in_turn(self, Open* leaf) except -1 nogil
     cdef int search_together(self, Open* leaf) except -1 nogil
     cdef int describe_split(self, Open* leaf) except -1 nogil
     cdef void mark_sides(self, const Open* parent, Py_ssize_t n_present) noexcept nogil
     cdef void summarise(self, Open* leaf, const Entry* entries) noexcept nogil
-    cdef void place(self, Entry* entries, Py_ssize_t size, Entry* spare) noexcept nogil
+    cdef int place(self, Py_ssize_t first, Py_ssize_t end, int worker) except -1 nogil

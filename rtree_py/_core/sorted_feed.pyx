@@ -8,15 +8,18 @@ column's range, as their list of rows, and sort the columns that they draw.
 from libc.math cimport NAN
 from libc.string cimport memcpy
 
-from .criteria cimport SQUARES, enter_node, summarise
+from .criteria cimport SQUARES, enter_node, subtract, summarise
 from .cuts cimport cut_between
 from .entries cimport (
-    count_present, keep_rows, make_entry, partition, rank_of, row_of, sort_entries,
+    FEW_ROWS, count_present, keep_rows, make_entry, partition, partition_columns, rank_of, row_of,
+    sort_entries,
 )
 from .grow cimport VALUE, Builder, details_at, node_at
+from .intrinsics cimport prefetch
 from .memory cimport address, allocate
-from .nodes cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Store, side_of
+from .nodes cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Node, Store, side_of
 from .randomness cimport random_below
+from .scopes cimport fill_scope, prepare_scope, renumber
 from .search cimport Searcher
 from .team cimport Task, tick
 from .walk cimport BLOCK_ROWS, Block, walk
@@ -26,6 +29,12 @@ import numpy as np
 cdef enum:
     SHARED_CELLS = 4096  # Below this, handing out the terms costs more than it saves.
     STOPPED = 2
+    CUT_PENDING = 128  # A rule bit: the cut holds the rows on either side of it, for now.
+    AHEAD = 16
+    LEAST_SCOPED = 64
+
+# The sizes at which a branch is numbered afresh: for the second cache, the first, and registers.
+SCOPE_SIZES = (65536, 8192, FEW_ROWS)
 
 
 cdef class SortedFeed(Feed):
@@ -64,14 +73,16 @@ cdef class SortedFeed(Feed):
             self.order = <Entry*>allocate(self.memory, i * self.stride, sizeof(Entry))
         if self.sort_below:
             self.ranks = <const uint32_t*>address(table.ranks, np.uint32)
-            i = min(self.sort_below, largest) + 1
+            i = min(self.sort_below, largest)
             self.sorted_here = <Entry*>allocate(self.memory, i, sizeof(Entry))
             self.best_here = <Entry*>allocate(self.memory, i, sizeof(Entry))
+        elif settings.max_leaves is None and team.size == 1:
+            self.prepare_scopes(largest)
         if self.mtry:
             self.terms = <int32_t*>allocate(self.memory, self.n_terms, sizeof(int32_t))
         if team.size > 1:
             self.splits = <Split*>allocate(self.memory, self.n_terms, sizeof(Split))
-        self.goes_right = <uint8_t*>allocate(self.memory, self.n_rows, 1)
+        self.goes_right = <uint8_t*>allocate(self.memory, max(self.n_rows, FEW_ROWS), 1)
         self.workers = <Worker*>allocate(self.memory, team.size, sizeof(Worker))
         for i in range(team.size):
             searcher = Searcher(table.terms, settings, largest)
@@ -79,9 +90,38 @@ cdef class SortedFeed(Feed):
             self.workers[i].searcher, self.workers[i].unchecked = <void*>searcher, 0
             self.workers[i].spare = <Entry*>allocate(self.memory, largest + 1, sizeof(Entry))
 
+    cdef int prepare_scopes(self, Py_ssize_t largest) except -1:
+        """A scope is reused by one branch after another, so growth must be depth first."""
+        sizes = [size for size in SCOPE_SIZES if 4 * size <= self.n_rows]
+        for self.n_scopes, size in enumerate(sizes, 1):
+            prepare_scope(&self.scopes[self.n_scopes], min(size, largest), self.memory)
+        if sizes:
+            self.new_rows = <uint16_t*>allocate(self.memory, self.n_rows, sizeof(uint16_t))
+        return 0
+
+    cdef Items* items_of(self, const Open* leaf) noexcept nogil:
+        return &self.scopes[leaf.scope].items if leaf.scope else &self.items
+
+    cdef void narrow_scope(self, Open* leaf) noexcept nogil:
+        """Move the node to the smallest scope that holds it."""
+        cdef int scope = leaf.scope
+        cdef Py_ssize_t term, size = leaf.size
+        while scope < self.n_scopes and size <= self.scopes[scope + 1].capacity:
+            scope += 1
+        if scope == leaf.scope or size < LEAST_SCOPED:
+            return
+        cdef const Entry* entries = self.home(leaf)
+        fill_scope(
+            &self.scopes[scope], self.items_of(leaf), self.scopes[leaf.scope].origins, entries,
+            size, self.new_rows,
+        )
+        for term in range(self.n_terms):
+            renumber(self.order + term * self.stride + leaf.start, size, self.new_rows)
+        leaf.scope = scope
+
     cdef int open_root(self, Open* root) except -1 nogil:
         cdef Py_ssize_t term
-        root.start, root.size = 0, self.n_rows
+        root.start, root.size, root.scope = 0, self.n_rows, 0
         if self.source != NULL:
             root.size = keep_rows(self.source, self.n_rows, self.included, self.order)
             if root.size > self.sort_below and self.n_terms > 1:
@@ -94,8 +134,8 @@ cdef class SortedFeed(Feed):
     cdef void summarise(self, Open* leaf, const Entry* entries) noexcept nogil:
         cdef double* value = details_at(self.builder, leaf.node) + VALUE
         summarise(
-            &(<Searcher>self.workers[0].searcher).scan.scorer, &self.items, entries, leaf.size,
-            &leaf.summary, value,
+            &(<Searcher>self.workers[0].searcher).scan.scorer, self.items_of(leaf), entries,
+            leaf.size, &leaf.summary, value,
         )
         if (<Searcher>self.workers[0].searcher).scan.scorer.criterion == SQUARES:
             value[0] = leaf.summary.mean
@@ -116,15 +156,15 @@ cdef class SortedFeed(Feed):
         )
 
     cdef bint search_term(
-        self, Py_ssize_t term, const Entry* entries, Py_ssize_t size, int worker, Split* best
+        self, const Open* leaf, Py_ssize_t term, const Entry* entries, int worker, Split* best
     ) noexcept nogil:
-        cdef Py_ssize_t n_present = count_present(entries, size)
+        cdef Py_ssize_t n_present = count_present(entries, leaf.size)
         return (<Searcher>self.workers[worker].searcher).search(
-            term, &self.items, entries, n_present, size - n_present, best
+            term, self.items_of(leaf), entries, n_present, leaf.size - n_present, best
         )
 
     cdef int search(self, Open* leaf) except -1 nogil:
-        self.items.centre = leaf.summary.mean
+        self.items_of(leaf).centre = leaf.summary.mean
         self.enter(leaf, 0)
         if self.shares_work(leaf) and not self.mtry and leaf.size > self.sort_below:
             self.search_together(leaf)
@@ -145,13 +185,13 @@ cdef class SortedFeed(Feed):
                 self.terms[i], self.terms[turn] = self.terms[turn], term
             tick(&self.workers[0].unchecked, size + 8)
             if size > self.sort_below:
-                self.search_term(term, rows + term * self.stride, size, 0, &leaf.split)
+                self.search_term(leaf, term, rows + term * self.stride, 0, &leaf.split)
                 continue
             ranks = self.ranks + term * self.n_rows
             for i in range(size):
                 spare[i] = make_entry(ranks[row_of(rows[i])], row_of(rows[i]))
             sort_entries(spare, size, self.sorted_here)
-            if self.search_term(term, self.sorted_here, size, 0, &leaf.split):
+            if self.search_term(leaf, term, self.sorted_here, 0, &leaf.split):
                 self.sorted_here, self.best_here = self.best_here, self.sorted_here
         if size <= self.sort_below and leaf.split.term != LEAF:
             memcpy(rows, self.best_here, size * sizeof(Entry))
@@ -168,13 +208,13 @@ cdef class SortedFeed(Feed):
                 leaf.split = self.splits[term]
         if leaf.split.term != LEAF and self.kinds[leaf.split.term] == FACTOR:
             # Once more, for its list of levels.
-            self.search_term(leaf.split.term, self.home(leaf), leaf.size, 0, &floor)
+            self.search_term(leaf, leaf.split.term, self.home(leaf), 0, &floor)
         return 0
 
     cdef int describe_split(self, Open* leaf) except -1 nogil:
         cdef const Entry* entries = self.home(leaf)
-        cdef const double* x = self.values + leaf.split.term * self.n_rows
-        cdef Py_ssize_t n_left = leaf.split.n_left, n_present = count_present(entries, leaf.size)
+        cdef const uint32_t* origins = self.scopes[leaf.scope].origins
+        cdef Py_ssize_t side, row, n_left = leaf.split.n_left, n_present = count_present(entries, leaf.size)
         cdef void* searcher = self.workers[0].searcher
         cdef int32_t twice_cut = 0
         leaf.rule = leaf.split.missing
@@ -183,13 +223,30 @@ cdef class SortedFeed(Feed):
                 leaf.cut.value = NAN
                 return 0
             if self.kinds[leaf.split.term] != ORDERED or not self.list_ordered:
-                leaf.cut.value = cut_between(
-                    x[row_of(entries[n_left - 1])], x[row_of(entries[n_left])]
-                )
+                for side in range(2):
+                    row = row_of(entries[n_left - 1 + side])
+                    leaf.cut.masks[side] = row if origins == NULL else origins[row]
+                leaf.rule |= CUT_PENDING
                 return 0
             (<Searcher>searcher).list_ordered(entries, n_present, n_left)
             twice_cut = rank_of(entries[n_left - 1]) + rank_of(entries[n_left])
         return self.builder.list_levels(leaf, &(<Searcher>searcher).levels, twice_cut)
+
+    cdef void close_tree(self) noexcept nogil:
+        """Work out the cuts together, so that the reads of their values overlap."""
+        cdef uint8_t* rules = <uint8_t*>self.builder.rules.data + self.builder.root
+        cdef Node* nodes = node_at(self.builder, 0)
+        cdef const double* x
+        cdef Py_ssize_t node, n_nodes = self.builder.details.length
+        for node in range(-AHEAD, n_nodes):
+            if node + AHEAD < n_nodes and rules[node + AHEAD] & CUT_PENDING:
+                x = self.values + nodes[node + AHEAD].term * self.n_rows
+                prefetch(x + nodes[node + AHEAD].cut.masks[0])
+                prefetch(x + nodes[node + AHEAD].cut.masks[1])
+            if node >= 0 and rules[node] & CUT_PENDING:
+                x = self.values + nodes[node].term * self.n_rows
+                nodes[node].cut.value = cut_between(x[nodes[node].cut.masks[0]], x[nodes[node].cut.masks[1]])
+                rules[node] ^= CUT_PENDING
 
     cdef void mark_sides(self, const Open* parent, Py_ssize_t n_present) noexcept nogil:
         cdef const Entry* entries = self.home(parent)
@@ -208,7 +265,9 @@ cdef class SortedFeed(Feed):
         for i in range(n_present, parent.size):
             self.goes_right[row_of(entries[i])] = parent.split.missing != MISSING_LEFT
 
-    cdef int divide(self, const Open* parent, Open* children) except -1 nogil:
+    cdef int divide(self, Open* parent, Open* children) except -1 nogil:
+        self.narrow_scope(parent)
+        children[0].scope = children[1].scope = parent.scope
         cdef Entry* entries = self.home(parent)
         cdef Py_ssize_t n_present = count_present(entries, parent.size)
         cdef Py_ssize_t n_left = parent.split.n_left
@@ -217,10 +276,18 @@ cdef class SortedFeed(Feed):
             n_left = partition(entries, parent.size, self.goes_right, self.workers[0].spare)
         # Missing rows for which the split has no side stop here, at the end of the range.
         self.n_placed = parent.size if parent.split.missing else n_present
+        self.n_left = n_left
         children[0].start, children[0].size = parent.start, n_left
         children[1].start, children[1].size = parent.start + n_left, self.n_placed - n_left
-        self.summarise(&children[0], entries)
-        self.summarise(&children[1], entries + n_left)
+        cdef int smaller = children[1].size < n_left
+        cdef Open* larger = &children[1 - smaller]
+        self.summarise(&children[smaller], entries + smaller * n_left)
+        if self.n_placed == parent.size and subtract(
+            &parent.summary, &children[smaller].summary, &larger.summary
+        ):
+            details_at(self.builder, larger.node)[VALUE] = larger.summary.mean
+        else:
+            self.summarise(larger, entries + (1 - smaller) * n_left)
         return 0
 
     cdef int arrange(
@@ -228,7 +295,7 @@ cdef class SortedFeed(Feed):
     ) except -1 nogil:
         cdef Entry* entries = self.home(parent)
         cdef uint8_t* goes_right = self.goes_right
-        cdef Py_ssize_t i, term, n_left = children[0].size
+        cdef Py_ssize_t i, n_left = children[0].size
         if max(searched[0] * n_left, searched[1] * children[1].size) <= self.sort_below:
             if entries != self.order + parent.start and (searched[0] or searched[1]):
                 memcpy(self.order + parent.start, entries, parent.size * sizeof(Entry))
@@ -240,17 +307,25 @@ cdef class SortedFeed(Feed):
         self.current = parent
         if self.shares_work(parent):
             return self.team.run(<Task>partition_term, <void*>self, self.n_terms)
-        for term in range(self.n_terms):
-            partition_term(self, term, 0)
-        return 0
+        return self.place(0, self.n_terms, 0)
 
-    cdef void place(self, Entry* entries, Py_ssize_t size, Entry* spare) noexcept nogil:
-        cdef Py_ssize_t i, kept = 0
-        if self.n_placed < size:
-            for i in range(size):
+    cdef int place(self, Py_ssize_t first, Py_ssize_t end, int worker) except -1 nogil:
+        """Partition the current node's ranges of these terms."""
+        cdef const Open* parent = self.current
+        cdef Py_ssize_t i, term, kept
+        cdef Py_ssize_t span = self.scopes[parent.scope].capacity if parent.scope else self.n_rows
+        cdef Entry* entries
+        for term in range(first, end if self.n_placed < parent.size else first):
+            entries, kept = self.order + term * self.stride + parent.start, 0
+            for i in range(parent.size):
                 entries[kept] = entries[i]
                 kept += self.goes_right[row_of(entries[i])] != STOPPED
-        partition(entries, self.n_placed, self.goes_right, spare)
+        partition_columns(
+            self.order + first * self.stride + parent.start, self.n_placed, self.n_left, self.stride,
+            end - first, parent.split.term - first, self.goes_right, span <= FEW_ROWS,
+            self.workers[worker].spare,
+        )
+        return tick(&self.workers[worker].unchecked, (end - first) * parent.size)
 
     cdef int find_leaves(self, int32_t* leaves) except -1 nogil:
         cdef Store store = self.builder.store()
@@ -258,7 +333,7 @@ cdef class SortedFeed(Feed):
         cdef uint32_t rows[BLOCK_ROWS]
         cdef Py_ssize_t i, first = 0
         cdef Block block
-        block.stride, block.plain = self.n_rows, False
+        block.stride, block.plain, block.on_levels = self.n_rows, False, True
         for i in range(BLOCK_ROWS):
             rows[i] = i
         while first < self.n_rows:
@@ -281,14 +356,10 @@ cdef int search_one_term(SortedFeed feed, Py_ssize_t term, int worker) except -1
     cdef const Open* leaf = feed.current
     cdef Split best = leaf.split
     feed.enter(leaf, worker)
-    feed.search_term(term, feed.order + term * feed.stride + leaf.start, leaf.size, worker, &best)
+    feed.search_term(leaf, term, feed.order + term * feed.stride + leaf.start, worker, &best)
     feed.splits[term] = best
     return tick(&feed.workers[worker].unchecked, leaf.size)
 
 
 cdef int partition_term(SortedFeed feed, Py_ssize_t term, int worker) except -1 nogil:
-    cdef const Open* parent = feed.current
-    cdef Entry* entries = feed.order + term * feed.stride + parent.start
-    if term != parent.split.term:
-        feed.place(entries, parent.size, feed.workers[worker].spare)
-    return tick(&feed.workers[worker].unchecked, parent.size)
+    return feed.place(term, term + 1, worker)

@@ -12,7 +12,8 @@ cdef struct Block:
     double* values
     Py_ssize_t stride
     Py_ssize_t n_rows
-    bint plain  # No value is missing, and no split is on levels.
+    bint on_levels  # Some split is.
+    bint plain  # No split is, and no value is missing.
 
 
 cdef void walk(

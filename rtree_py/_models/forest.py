@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.columns import Columns
-from .._core.forests import Forest, ForestPlan, LeafRows, grow_trees, join_forests
+from .._core.forests import Forest, ForestJoiner, ForestPlan, LeafRows, grow_trees
 from .._core.growing import GINI, SQUARES, Response, Settings, SortedTable
 from .._core.predict import find_nodes
 from .._core.quantiles import group_by_leaf
@@ -24,7 +24,7 @@ from .arguments import (
 )
 from .forest_fit import ForestFit, ForestOptions
 from .out_of_bag import OutOfBag
-from .running import progress_bar, run_batches, team_for, thread_count
+from .running import progress_bar, stream_batches, team_for, thread_count
 from .training import (
     cells_of,
     matrix_of,
@@ -39,6 +39,8 @@ from .training import (
 SUBSAMPLE_FRACTION = 0.632
 # Trying every subset of more levels, at every node of every tree, would take minutes.
 SUBSET_LIMIT = 10
+# With this many terms for each one drawn, sorting those drawn beats keeping all in order.
+SORTING_RATIO = 10
 
 
 def random_forest(
@@ -140,14 +142,10 @@ def random_forest(
         frame = snapshot(frame, team)
         plan = _plan(frame, options, sorted_table(frame, team))
     threads = thread_count(num_threads, options.num_trees * len(frame.y) * options.mtry)
+    joiner = ForestJoiner(options.num_trees)
     with progress_bar(progress, options.num_trees, "trees") as advance:
-        parts = run_batches(
-            grow_trees, plan, seeds.tolist(), threads=threads, executor=executor, advance=advance
-        )
-    del plan  # Its sorted table would add to the peak while the parts are joined.
-    forest = join_forests([part for part, _ in parts])
-    marks = np.concatenate([marks for _, marks in parts])
-    del parts
+        stream_batches(grow_trees, plan, seeds.tolist(), joiner.add, threads, executor, advance)
+    forest, marks = joiner.finish(n_terms, plan.n_classes)
     out_of_bag = OutOfBag(forest, frame, marks, seeds, threads)
     leaf_rows = _leaf_rows(forest, frame, threads) if quantiles else None
     return ForestFit(frame.schema, call, frame, num_threads, forest, options, out_of_bag, leaf_rows)
@@ -167,19 +165,13 @@ def _plan(frame: Frame, options: ForestOptions, table: SortedTable) -> ForestPla
         max_depth=options.max_depth,
         subset_limit=SUBSET_LIMIT,
         mtry=options.mtry,
-        sort_below=_sort_below(len(frame.columns), options.mtry, len(frame.y)),
+        sort_below=len(frame.y) if len(frame.columns) >= SORTING_RATIO * options.mtry > 0 else 0,
     )
     if settings.sort_below:
         _ = table.ranks  # Once, before the threads want them.
     weights = None if frame.weights is None else frame.weights / weight_unit(frame.weights)
     sampling = options.sample_fraction, options.replace, weights, frame.groups
     return ForestPlan(table, response, settings, n_classes, *sampling)
-
-
-def _sort_below(n_terms: int, mtry: int, n_rows: int) -> int:
-    """The node size up to which sorting the drawn terms beats keeping all of them in order."""
-    terms_per_draw = n_terms / max(mtry, 1)
-    return n_rows if terms_per_draw >= 8 else 64 if terms_per_draw >= 2 else 0
 
 
 def _leaf_rows(forest: Forest, frame: Frame, threads: int) -> LeafRows:

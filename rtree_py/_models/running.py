@@ -1,8 +1,9 @@
 """Where long work runs, and how it shows its progress."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from threading import Event
@@ -76,6 +77,21 @@ def run_batches(
 
     The batches vary with the threads, so an item's result must not depend on its batch.
     """
+    results: list[Result] = []
+    stream_batches(function, shared, items, results.append, threads, executor, advance)
+    return results
+
+
+def stream_batches(
+    function: Callable[[Shared, Sequence[Item]], Result],
+    shared: Shared,
+    items: Sequence[Item],
+    collect: Callable[[Result], object],
+    threads: int,
+    executor: Executor | None,
+    advance: Advance,
+) -> None:
+    """As `run_batches`, but each result goes to `collect` in its turn, and is not kept."""
     if executor is not None and not isinstance(executor, Executor):
         raise TypeError(
             f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
@@ -84,11 +100,10 @@ def run_batches(
     count = min(len(items), EXECUTOR_BATCHES if executor else BATCHES_PER_THREAD * threads)
     batches = [items[i * len(items) // count : (i + 1) * len(items) // count] for i in range(count)]
     if executor is None and min(threads, count) <= 1:
-        results = []
         for batch in batches:
-            results.append(function(shared, batch))
+            collect(function(shared, batch))
             advance(len(batch))
-        return results
+        return
     with ExitStack() as on_exit:
         if executor is not None:
             function = partial(_run_elsewhere, function)
@@ -98,15 +113,13 @@ def run_batches(
                 ThreadPoolExecutor(threads, "rtree_py", stop_when, (stop,))
             )
             on_exit.callback(stop.set)
-        sizes = {}
+        waiting: deque[Future[Result]] = deque()
+        on_exit.callback(lambda: [future.cancel() for future in waiting])
+        waiting.extend(executor.submit(function, shared, batch) for batch in batches)
         for batch in batches:
-            future = executor.submit(function, shared, batch)
-            on_exit.callback(future.cancel)
-            sizes[future] = len(batch)
-        for future in as_completed(sizes):
-            future.result()
-            advance(sizes[future])
-        return [aligned(future.result()) for future in sizes]
+            collect(aligned(waiting[0].result()))
+            waiting.popleft()
+            advance(len(batch))
 
 
 def _run_elsewhere(
