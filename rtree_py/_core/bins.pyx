@@ -33,22 +33,61 @@ cdef inline Py_ssize_t count_up_to(
     return low
 
 
+cdef inline Py_ssize_t run_end(const double* rising, Py_ssize_t n, Py_ssize_t place) noexcept nogil:
+    """Where the run of values equal to the one at `place` ends."""
+    if place + 1 == n or rising[place + 1] != rising[place]:
+        return place + 1
+    return place + count_up_to(rising + place, n - place, rising[place], True)
+
+
+cdef inline Py_ssize_t next_common(
+    const double* rising, Py_ssize_t n, Py_ssize_t start, Py_ssize_t length
+) noexcept nogil:
+    """Where the next run of more than `length` equal values starts; n if there is none."""
+    cdef Py_ssize_t first, place = start + length
+    while place < n:
+        if rising[place] == rising[place - 1]:
+            first = start + count_up_to(rising + start, place - start, rising[place], False)
+            if run_end(rising, n, place) - first > length:
+                return first
+        place += length
+    return n
+
+
 cdef Py_ssize_t choose_bins(
     const double* rising, Py_ssize_t n, Py_ssize_t max_bins, double* low, double* high
 ) noexcept nogil:
-    """Set each bin's least and greatest value; count the bins. Equal values stay together."""
-    cdef Py_ssize_t end, run_start, size, n_runs = 0, start = 0, n_bins = 0
+    """Set each bin's least and greatest value; count the bins. Equal values stay together.
+
+    A value that would overfill a bin gets one to itself, and the other rows share the rest.
+    """
+    cdef Py_ssize_t end, size, n_runs = 0, start = 0, n_bins = 0, common_rows = 0, n_common = 0
     n = count_up_to(rising, n, INFINITY, True)
     while start < n and n_runs <= max_bins:
-        start += count_up_to(rising + start, n - start, rising[start], True)
+        start = run_end(rising, n, start)
         n_runs += 1
+    cdef Py_ssize_t length = n // max_bins + 1 if n_runs > max_bins else n
+    cdef Py_ssize_t common = next_common(rising, n, 0, length)
+    start = common
+    while start < n:
+        end = run_end(rising, n, start)
+        common_rows, n_common = common_rows + end - start, n_common + 1
+        start = next_common(rising, n, end, length)
     start = 0
     while start < n:
-        size = 1 if n_runs <= max_bins else max((n - start) // (max_bins - n_bins), 1)
-        end = start + count_up_to(rising + start, n - start, rising[start + size - 1], True)
-        run_start = start + count_up_to(rising + start, n - start, rising[end - 1], False)
-        if run_start > start and end - run_start > size and n_bins < max_bins - 1:
-            end = run_start  # A common value gets a bin of its own.
+        size = (n - start - common_rows) // max(max_bins - n_bins - n_common, 1)
+        if n_runs <= max_bins or start == common:
+            size = 1
+        end = max(start + size, start + 1)
+        if max_bins - n_bins > n_common + 1 or n_common == 0:
+            end = min(end, max(common, start + 1))
+        elif start < common:  # No bin is to spare: these rows join the next common value.
+            end = common + 1
+        end = n if n_bins == max_bins - 1 else run_end(rising, n, end - 1)
+        while common < end:
+            common_rows -= run_end(rising, n, common) - common
+            n_common -= 1
+            common = next_common(rising, n, run_end(rising, n, common), length)
         low[n_bins], high[n_bins] = rising[start], rising[end - 1]
         n_bins += 1
         start = end

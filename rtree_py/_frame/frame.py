@@ -37,7 +37,7 @@ class Frame:
     """
 
     schema: Schema
-    columns: list[FloatArray]
+    columns: Any  # A list; a fitted model swaps in its own copy, in whatever form it keeps.
     y: FloatArray
     weights: FloatArray | None
     counts: FloatArray | None
@@ -150,8 +150,6 @@ def _code_usable_rows(
                 f"{rows.pick(rows.table.index)[finite.argmin()]}; transform it differently, "
                 "or leave such rows out with subset=."
             )
-        if offsets and response.kind != "number":
-            raise ValueError(f"{offsets[0].name} needs a numeric response, not classes.")
         schema = Schema(formula, Response(response), predictors.terms, offsets)
         return rows, schema, predictors, y, offset
     raise ValueError(f"There are no usable rows: {cause}.")

@@ -123,7 +123,6 @@ class Schema:
                     response.coding.clock is None
                     and not response.coding.empty
                     and all(term.kind == "number" for term in offsets)
-                    and (response.kind == "number" or not offsets)
                     and len({term.name for term in terms}) == len(terms)
                 ):
                     return cls(formula, Response(response), terms, offsets)

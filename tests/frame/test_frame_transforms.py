@@ -202,7 +202,5 @@ def test_offsets_add_up():
     assert built.n_dropped == 1
     assert_array_equal(built.offset, (np.log(X) + DATA["k"])[:6])
     assert_array_equal(reloaded(built.schema).code(DATA).offset, np.log(X) + DATA["k"])
-    with pytest.raises(ValueError, match="numeric response"):
-        frame("g ~ x + offset(k)", DATA)
     with pytest.raises(ValueError, match="infinite"):
         frame("y ~ g + offset(log(k - 2))", DATA)
