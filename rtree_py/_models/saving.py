@@ -30,7 +30,16 @@ Shared = tuple[Schema, str, None, int | None]
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     kind = next(name for name, (fit, _, _) in KINDS.items() if isinstance(model, fit))
     common = {"kind": kind, "call": model.call, "schema": model._schema.to_json()}
-    write_file(path, common | _plain(KINDS[kind][1](model)))
+    _, state, read = KINDS[kind]
+
+    def rehearse(document: dict[str, Any]) -> None:
+        """Refuse now what `load` would refuse when the model is gone."""
+        try:
+            read(Section(document), (model._schema, model.call, None, None))
+        except ValueError as error:
+            raise ValueError(f"The model is not saved, since it would not load. {error}") from None
+
+    write_file(path, common | _plain(state(model)), rehearse)
 
 
 def load(
@@ -86,6 +95,8 @@ def _plain(state: Any) -> Any:
         state = state._asdict()
     if isinstance(state, dict):
         return {name: _plain(value) for name, value in state.items()}
+    if isinstance(state, np.ndarray):
+        return np.asarray(state)  # joblib may have mapped it.
     return state.item() if isinstance(state, np.generic) else state
 
 

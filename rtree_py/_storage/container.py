@@ -11,7 +11,8 @@ import secrets
 import shutil
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -31,12 +32,12 @@ ARRAY_KEY = "$array"
 DTYPES = {name: np.dtype(name) for name in ("float64", "int64", "int32", "uint32", "uint8")}
 DTYPES["node"] = NODE
 DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
-# A piece is summed and copied while it is still in the cache.
-PIECE_BYTES = 1 << 18
 
 
-def write_file(path: str | os.PathLike[str], document: dict[str, Any]) -> None:
-    """Write a document of JSON values and NumPy arrays."""
+def write_file(
+    path: str | os.PathLike[str], document: dict[str, Any], check: Callable[[Any], object] = id
+) -> None:
+    """Write a document of JSON values and NumPy arrays, unless ``check(document)`` raises."""
     blocks: list[Any] = []
 
     def describe(array: NDArray[Any]) -> dict[str, Any]:
@@ -47,18 +48,27 @@ def write_file(path: str | os.PathLike[str], document: dict[str, Any]) -> None:
     text = json.dumps(document, default=describe, allow_nan=False, separators=(",", ":")).encode()
     text += b" " * (-len(text) % ALIGNMENT)
     size = PREAMBLE.size + len(text) + sum(map(len, blocks)) + CHECKSUM.size
+    blocks[:0] = PREAMBLE.pack(MAGIC, VERSION, size, len(text)), text
+    with _replacing(path) as file, ThreadPoolExecutor(1) as helper:
+        # These two take nearly as long as the disk does.
+        checksum, verdict = helper.submit(_checksum, blocks), helper.submit(check, document)
+        file.writelines(blocks)
+        file.write(checksum.result())
+        file.flush()
+        os.fsync(file.fileno())
+        verdict.result()
+
+
+def _checksum(blocks: list[Any]) -> bytes:
     checksum = 0
-    with _replacing(path) as file:
-        for block in PREAMBLE.pack(MAGIC, VERSION, size, len(text)), text, *blocks:
-            for piece in _pieces(block):
-                checksum = zlib.crc32(piece, checksum)
-                file.write(piece)
-        file.write(CHECKSUM.pack(checksum))
+    for block in blocks:
+        checksum = zlib.crc32(block, checksum)
+    return CHECKSUM.pack(checksum)
 
 
 @contextmanager
 def _replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` only once it is whole and on the disk."""
+    """A new file that takes the place of `path` only once it is whole."""
     target = Path(path).resolve()  # A link keeps pointing at the model.
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {path}: there is no folder {target.parent}.")
@@ -70,16 +80,9 @@ def _replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             if target.exists():
                 shutil.copymode(target, draft)
             yield file
-            file.flush()
-            os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _pieces(block: Any) -> Iterator[memoryview]:
-    whole = memoryview(block)
-    return (whole[first : first + PIECE_BYTES] for first in range(0, len(whole), PIECE_BYTES))
 
 
 def read_file(path: str | os.PathLike[str]) -> Any:
@@ -99,10 +102,9 @@ def read_file(path: str | os.PathLike[str]) -> Any:
         body_size = size - PREAMBLE.size - CHECKSUM.size
         if version < 1 or text_size > body_size or text_size % ALIGNMENT:
             raise damaged("its preamble is not valid")
-        body, checksum = np.empty(body_size, np.uint8), zlib.crc32(preamble)
-        for piece in _pieces(body):
-            checksum = zlib.crc32(piece[: file.readinto(piece)], checksum)
-        if file.read(CHECKSUM.size) != CHECKSUM.pack(checksum):
+        body = np.empty(body_size, np.uint8)
+        file.readinto(body.data)
+        if file.read(CHECKSUM.size) != _checksum([preamble, body]):
             raise damaged("its checksum does not match")
     return _parse(body[:text_size].tobytes(), body[text_size:])
 

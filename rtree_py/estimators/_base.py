@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import assert_all_finite, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .._core.columns import Columns
-from .._core.store import FloatArray, largest_class
+from .._core.store import FloatArray, IntArray, largest_class
 from .._frame import Table, open_table
 from .._models.model import Model, Rows
 
@@ -51,11 +50,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         X = self._checked(X, reset=True)
-        table, y = _as_table(X), column_or_1d(y, warn=True)
-        check_consistent_length(table.index, y)
-        if pd.isna(y).any():
-            raise ValueError("Input y contains NaN; leave out the rows without a response.")
-        assert_all_finite(y, input_name="y")
+        table = _as_table(X)
+        y = _checked_response(y, len(table.index))
         name = "y"
         while name in table.arrays:
             name += "_"
@@ -66,6 +62,11 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A table as it is, an array of floats, or an array whose columns have to be read."""
+        if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+            X = X.astype(np.float64, copy=False)
+            if not reset and self._all_numbers and X.shape[1] == self.n_features_in_:
+                return X  # scikit-learn's checks take longer than predicting a few rows.
+            return validate_data(self, X, reset=reset, skip_check_array=True)
         if not isinstance(X, np.ndarray) and narwhals.dependencies.is_into_dataframe(X):
             if X.shape[1] == 0:
                 raise ValueError("X has no columns.")
@@ -77,16 +78,22 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         dtype = None if isinstance(X, np.ndarray) and _is_mixed(X) else np.float64
         return validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=False)
 
-    def _fitted(self, X: Any) -> FloatArray:
-        check_is_fitted(self)
+    def _rows(self, X: Any) -> Rows:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         model: Model = self.model_
         X = self._checked(X, reset=False)
         if self._all_numbers and isinstance(X, np.ndarray) and X.dtype == np.float64:
             columns = Columns(np.require(X, requirements="A").T, len(X))
-            return model._fitted(Rows(columns, pd.RangeIndex(len(X)), None))
+            return Rows(columns, pd.RangeIndex(len(X)), None)
         table = _as_table(X)
         table.arrays = dict(zip(model.terms, table.arrays.values(), strict=True))
-        return model._fitted(model._rows(table))
+        return model._rows(table)
+
+    def _fitted(self, X: Any) -> FloatArray:
+        rows = self._rows(X)
+        fitted: FloatArray = self.model_._fitted(rows)
+        return fitted
 
     @property
     def feature_importances_(self) -> FloatArray:
@@ -120,10 +127,11 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _response(self, y: NDArray[Any]) -> Any:
         codes, classes = pd.factorize(y, sort=True)
-        # The distinct labels tell the kind of target; thrice, or it warns that none repeats.
-        check_classification_targets(np.tile(classes, 3))
+        if y.dtype.kind not in "biuU":
+            # The distinct labels tell the kind of target; thrice, or it warns that none repeats.
+            check_classification_targets(np.tile(classes, 3))
         self.classes_: NDArray[Any] = classes.astype(y.dtype, copy=False)
-        return pd.Categorical.from_codes(codes, pd.Index(classes.tolist()))
+        return pd.Categorical.from_codes(codes, pd.Index(classes.tolist()), validate=False)
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Rows by classes of probabilities, in the order of `classes_`."""
@@ -131,8 +139,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row."""
-        largest = largest_class(self._fitted(X))
-        return self.classes_.take(largest)
+        positions = self._class_positions(X)
+        return self.classes_.take(positions)
+
+    def _class_positions(self, X: Any) -> IntArray:
+        return largest_class(self._fitted(X))
 
 
 def _is_mixed(X: NDArray[Any]) -> bool:
@@ -148,6 +159,17 @@ def _as_table(X: Any) -> Table:
         return open_table(X, "X")
     names = map("x{}".format, range(X.shape[1]))
     return Table(dict(zip(names, X.T, strict=True)), pd.RangeIndex(len(X)), False, "X")
+
+
+def _checked_response(y: Any, n_rows: int) -> NDArray[Any]:
+    values: NDArray[Any] = np.asarray(y) if type(y) is pd.Series else y
+    if not (type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind != "c"):
+        values = column_or_1d(y, warn=True)
+    if len(values) != n_rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows}, {len(values)}.")
+    if pd.isna(values).any() or (values.dtype.kind == "f" and np.isinf(values).any()):
+        raise ValueError("Input y contains NaN or infinity; leave those rows out.")
+    return values
 
 
 def _weights(sample_weight: Any, n_rows: int) -> FloatArray | None:

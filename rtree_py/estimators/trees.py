@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.pruning import NodeLoss, weakest_links
-from .._core.store import FloatArray, Tree
+from .._core.store import FloatArray, IntArray, Tree
 from .._frame import Table
 from .._models.arguments import number, one_of, optional_whole_number, whole_number
 from .._models.model import sum_by_term
@@ -212,3 +212,8 @@ class TreeClassifier(_Tree, Classifier):
         self.ccp_alpha = ccp_alpha
         self.random_state = random_state
         self.num_threads = num_threads
+
+    def _class_positions(self, X: Any) -> IntArray:
+        rows = self._rows(X)
+        positions: IntArray = self.model_._tree.majority.take(self.model_._ends(rows))
+        return positions

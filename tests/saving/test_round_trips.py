@@ -130,6 +130,15 @@ def test_a_failed_save_keeps_the_old_file(error, data, path, monkeypatch):
     assert {each: each.read_bytes() for each in path.parent.iterdir()} == {path: b"old"}
 
 
+def test_a_model_that_would_not_load_is_not_saved(data, path):
+    path.write_bytes(b"old")
+    model = rt.tree("three ~ x", data)
+    model._tree.deviance[0] = np.inf
+    with pytest.raises(ValueError, match=r"not saved.*deviance"):
+        model.save(path)
+    assert {each: each.read_bytes() for each in path.parent.iterdir()} == {path: b"old"}
+
+
 def test_a_path_that_cannot_be_a_file_is_named(data, tmp_path):
     model = MODELS["root"](data)
     with pytest.raises(FileNotFoundError, match=r"no folder .*absent"):
@@ -180,7 +189,7 @@ def test_a_copy_answers_alike_and_keeps_the_rows(copier, name, data, path):
     assert exactly(twin.partial_dependence("x")) == exactly(model.partial_dependence("x"))
     used = copier(model, path.with_name("used"))  # With all that it has worked out since.
     assert exactly(used.predict(data)) == exactly(model.predict(data))
-    model.save(path.with_name("saved"))
+    twin.save(path.with_name("saved"))
     loaded = copier(rt.load(path.with_name("saved")), path.with_name("loaded"))
     assert exactly(loaded.predict(data)) == exactly(model.predict(data))
 
