@@ -44,7 +44,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         sample_weight : array, optional
             The model's `weights`, matched with the rows by position.
         """
-        vars(self).pop("model_", None)  # If this fit fails, the old model has the wrong columns.
+        if self.__sklearn_is_fitted__():
+            del self.model_  # If this fit fails, the old model has the wrong columns.
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."

@@ -132,8 +132,8 @@ def test_a_failed_save_keeps_the_old_file(error, data, path, monkeypatch):
 
 def test_a_model_that_would_not_load_is_not_saved(data, path):
     path.write_bytes(b"old")
-    model = rt.tree("three ~ x", data)
-    model._tree.deviance[0] = np.inf
+    with np.errstate(over="ignore"):
+        model = rt.tree("I(y * 1e90) ~ x", data, weights=data["w"] * 1e200)
     with pytest.raises(ValueError, match=r"not saved.*deviance"):
         model.save(path)
     assert {each: each.read_bytes() for each in path.parent.iterdir()} == {path: b"old"}
