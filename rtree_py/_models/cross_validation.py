@@ -53,8 +53,8 @@ class CrossValidation(PruningPath):
         super().__init__(sequence, steps, k, losses.sum(axis=0), method)
         shares = fold_weights[:, None] / fold_weights.sum()
         # Each fold's loss over its share of the weight is an estimate of the whole.
-        spread = (shares * (losses / shares - self.dev) ** 2).sum(axis=0)
-        self.se = np.sqrt(spread / (len(losses) - 1))
+        spread = np.hypot.reduce(np.sqrt(shares) * (losses / shares - self.dev), axis=0)
+        self.se = spread / np.sqrt(len(losses) - 1)
         self._fit = fit
         self._best = self._smallest_within(self.dev.min())
         self._best_1se = self._smallest_within(self.dev[self._best] + self.se[self._best])

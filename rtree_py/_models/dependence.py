@@ -1,8 +1,9 @@
 """The grid of a partial dependence, and its averages for models that are linear in their leaves."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,8 @@ DEFAULT_POINTS = {1: 50, 2: 20}
 TREES_PER_TASK = 8
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True)
+class Grid:
     terms: list[int]
     values: FloatArray  # Terms by points, coded.
     index: "pd.Index[Any]"
@@ -26,7 +28,8 @@ class Grid(NamedTuple):
 
 def make_grid(frame: Frame, terms: str | Sequence[str], grid: Any) -> Grid:
     schema = frame.schema
-    names = list(terms) if isinstance(terms, list | tuple | pd.Index) else [terms]
+    several = isinstance(terms, list | tuple | pd.Index | np.ndarray)
+    names: list[Any] = list(terms) if several else [terms]
     positions = [schema.term_position(name) for name in names]
     if len(positions) not in DEFAULT_POINTS or len(set(positions)) < len(positions):
         raise ValueError(f"terms must be one term or two different ones, not {terms!r}")

@@ -1,7 +1,8 @@
 """Making a fitted tree smaller."""
 
+import math
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -89,12 +90,13 @@ def checked_tree(fit: object) -> TreeFit:
 
 
 def penalties(k: Any) -> FloatArray:
-    values = np.asarray(k)
-    if values.dtype.kind not in "iuf" or values.ndim > 1:
+    given = np.asarray(k, dtype=object)
+    if given.ndim > 1 or any(isinstance(v, bool) or not isinstance(v, Real) for v in given.flat):
         raise TypeError(f"k must be a number or a sequence of numbers, not {k!r}")
+    values = given.astype(np.float64)
     if values.size == 0 or np.isnan(values).any():
         raise ValueError("k must hold at least one number, and no NaN")
-    return values.astype(np.float64)
+    return values
 
 
 def path_steps(sequence: Sequence, k: FloatArray | None) -> tuple[IntArray, FloatArray]:
@@ -206,10 +208,10 @@ def snip_tree(fit: TreeFit, nodes: int | Iterable[int]) -> TreeFit:
     """
     tree = checked_tree(fit)._tree
     collapsed = np.zeros(len(tree.nodes), np.bool_)
-    for number in nodes if isinstance(nodes, Iterable) else [nodes]:
-        if isinstance(number, bool) or not isinstance(number, Integral):
+    for number in nodes if np.iterable(nodes) else [nodes]:
+        if isinstance(number, bool) or not isinstance(number, Real) or number % 1 != 0:
             raise TypeError(f"nodes must be node numbers, not {number!r}")
-        found = tree.numbers == int(number)
+        found = tree.numbers == math.floor(number)
         if not found.any():
             raise ValueError(f"nodes has {number}, which is not a node of this tree")
         collapsed |= found

@@ -188,17 +188,19 @@ class TreeFit(Model):
         return TreeFit(*shared, remeasure(tree, rows), self._options, facts=RowFacts())
 
     def deviance(self, *, detail: bool = False) -> Any:
-        """The tree's deviance, or with `detail` a Series of every node's.
+        """The deviance of the leaves, or with `detail` a Series of every node's.
+
+        As in R, this leaves out the rows that ``na_action="pass"`` stops above the leaves.
 
         Examples
         --------
         >>> import rtree_py as rt
         >>> round(rt.tree("accel ~ times", rt.datasets.load("mcycle")).deviance())
-        59021
+        59022
         """
         if flag("detail", detail):
             return self._by_node(self._tree.deviance, "dev")
-        return float(self._tree.ended_deviance.sum())
+        return float(self._tree.deviance[self._tree.is_leaf].sum())
 
     def _by_node(self, values: FloatArray, name: str) -> "pd.Series[float]":
         preorder = self._tree.layout.preorder
@@ -237,7 +239,7 @@ class TreeFit(Model):
     def _facts(self) -> RowFacts:
         if self._training is None:
             return self._known_facts or RowFacts()
-        residuals = None if self._tree.has_classes else self.residuals().to_numpy()
+        residuals = None if self._tree.has_classes else np.asarray(self.residuals(), np.float64)
         return row_facts(self._training, residuals)
 
     def summary(self) -> _report.TreeSummary:

@@ -44,7 +44,7 @@ class Scoring(NamedTuple):
         if self.method == "deviance":
             return 0.0 - 2 * np.log(np.where(tree.shares > 0, tree.shares, self.eps))
         if self.loss is None:
-            return np.not_equal.outer(tree.majority, np.arange(tree.value.shape[1])).astype(float)
+            return np.where(tree.majority[:, None] == np.arange(tree.value.shape[1]), 0.0, 1.0)
         return self.loss.T[tree.majority]
 
     def on_training(self, tree: Tree) -> NodeLoss:
@@ -96,6 +96,8 @@ def route_new_rows(tree: Tree, schema: Schema, newdata: Any, nwts: Any, threads:
     ends = find_nodes(tree, Columns(rows.columns, len(rows.index)), threads, stop=True)[0]
     y = rows.y if rows.offset is None else rows.y - rows.offset
     known = ~np.isnan(y)
+    if not known.any():
+        raise ValueError(f"newdata has no row with a value of {schema.response.name}")
     return ScoredRows(ends[known], y[known], None if rows.weights is None else rows.weights[known])
 
 
@@ -103,7 +105,9 @@ def remeasure(tree: Tree, rows: ScoredRows) -> Tree:
     """The tree with its fitted values, but the new rows' sizes and deviances."""
     loss = Scoring().on(tree, rows)
     n_nodes = len(tree.nodes)
-    weight, count = (np.bincount(rows.ends, each, n_nodes) * 1.0 for each in (rows.weights, None))
+    weight, count = (
+        np.bincount(rows.ends, each, n_nodes).astype(np.float64) for each in (rows.weights, None)
+    )
     sum_upward(tree, weight)
     sum_upward(tree, count)
     walked = tree.nodes, tree.rules, tree.levels, tree.starts, tree.n_terms

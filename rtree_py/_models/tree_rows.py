@@ -36,4 +36,4 @@ def _six_numbers(values: FloatArray, counts: FloatArray | None) -> list[float]:
             for rounded in (np.floor, np.ceil)
         )
         quartiles = low + (places % 1) * (high - low)
-    return np.insert(quartiles, 3, np.average(values, weights=counts)).tolist()  # type: ignore[no-any-return]
+    return np.insert(quartiles, 3, np.average(values, weights=counts)).tolist()
