@@ -42,7 +42,8 @@ class Scoring(NamedTuple):
         if not tree.has_classes:
             return None
         if self.method == "deviance":
-            return 0.0 - 2 * np.log(np.where(tree.shares > 0, tree.shares, self.eps))
+            logs: FloatArray = np.log(np.where(tree.shares > 0, tree.shares, self.eps))
+            return 0.0 - 2 * logs
         if self.loss is None:
             return np.where(tree.majority[:, None] == np.arange(tree.value.shape[1]), 0.0, 1.0)
         return self.loss.T[tree.majority]
