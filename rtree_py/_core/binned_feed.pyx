@@ -5,23 +5,23 @@ that. Each split is two rounds of the team: first by shards of rows, then by ran
 """
 
 cimport cython
-from libc.math cimport NAN, ldexp
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from .criteria cimport Items, enter_node
 from .cuts cimport cut_between
-from .entries cimport Entry, bit_length, make_entry, missing_rank
+from .entries cimport Entry, make_entry, missing_rank
 from .grow cimport VALUE, Builder, Feed, Open, details_at, node_at
 from .histograms cimport (
-    COUNT_PLANE, VALUE_BITS, WEIGHT_PLANE, Layout, Scale, build_histogram, combine, find_extremes,
-    pool_bins,
+    COUNT_PLANE, MOST_UNITS, WEIGHT_PLANE, Layout, Scale, build_histogram, combine, find_extremes,
+    pool_bins, round_to_units,
 )
 from .memory cimport Buffer, address, allocate, extend
 from .nodes cimport FACTOR, LEAF, UNKNOWN, heavier_side, side_of
 from .scan cimport Split
 from .search cimport Searcher
-from .shards cimport Shard, Span, spans_of
+from .shards cimport STRIPE, Shard, Span, spans_of
 from .team cimport Task, Team
 
 import numpy as np
@@ -69,7 +69,6 @@ cdef class BinnedFeed(Feed):
     cdef const Open* searched[2]
     cdef Py_ssize_t reduced_slot
     cdef Split* splits
-    cdef int32_t* leaves
 
     def __init__(self, table, settings, bint weighted, Team team):
         cdef Py_ssize_t i, term, n_terms = len(table.n_bins), stride = table.low.shape[1]
@@ -80,6 +79,7 @@ cdef class BinnedFeed(Feed):
         self.layout = Layout(
             <const uint8_t*>address(table.by_row, table.by_row.dtype), table.by_row.itemsize,
             n_terms, stride, <const int64_t*>address(starts, np.int64), starts[n_terms], weighted,
+            <int32_t*>allocate(self.memory, self.n_rows, (1 + weighted) * sizeof(int32_t)),
         )
         self.by_term = <const uint8_t*>address(table.by_term, table.by_term.dtype)
         self.kinds = <const uint8_t*>address(table.terms.kinds, np.uint8)
@@ -97,7 +97,7 @@ cdef class BinnedFeed(Feed):
         self.histograms = Buffer(self.n_planes * self.layout.plane * sizeof(int64_t))
         self.workers = <Worker*>allocate(self.memory, team.size, sizeof(Worker))
         for i in range(team.size):
-            shard = Shard(self.n_rows * i // team.size, self.n_rows * (i + 1) // team.size)
+            shard = Shard(i, team.size, self.n_rows)
             searcher = Searcher(table.terms, settings, stride)
             packed = np.zeros((1 + weighted) * n_terms * stride + 8, np.int64)
             self.memory += [shard, searcher, packed]
@@ -142,7 +142,6 @@ cdef class BinnedFeed(Feed):
         """Sum and search a node on a scale that fits its own values."""
         cdef Sums* sums = self.sums_of(leaf)
         cdef double largest = 1e-290, heaviest = 1e-290
-        cdef int bits = min(<int>VALUE_BITS, 62 - bit_length(self.n_rows))
         cdef Py_ssize_t i
         self.parent, self.summed, self.reduced_slot = NULL, leaf, -1
         sums.scale.centre, sums.own_scale = leaf.summary.mean, True
@@ -150,8 +149,8 @@ cdef class BinnedFeed(Feed):
         for i in range(self.team.size):
             largest = max(largest, self.workers[i].extremes[0])
             heaviest = max(heaviest, self.workers[i].extremes[1])
-        sums.scale.sum_unit = ldexp(largest, -bits)
-        sums.scale.weight_unit = ldexp(heaviest, -bits) if self.layout.weighted else 1
+        sums.scale.sum_unit = largest / MOST_UNITS
+        sums.scale.weight_unit = heaviest / MOST_UNITS if self.layout.weighted else 1
         self.team.run(<Task>sum_shard, <void*>self, self.team.size)
         memset(sums.totals, 0, sizeof(sums.totals))
         for i in range(self.team.size):
@@ -301,21 +300,29 @@ cdef class BinnedFeed(Feed):
                 self.free_slot(self.sums_of(&children[i]).slot)
         return 0
 
-    cdef int find_leaves(self, int32_t* leaves) except -1 nogil:
-        self.leaves = leaves
-        return self.team.run(<Task>label_shard, <void*>self, self.team.size)
+    cdef const int32_t* find_leaves(self) except NULL nogil:
+        self.team.run(<Task>label_shard, <void*>self, self.team.size)
+        return self.layout.units  # The tree has no more use for them.
+
+    cdef void scale_rows(self, Shard shard, double* extremes) noexcept nogil:
+        """Find the `extremes` of the node being summed or, given NULL, round its rows to units."""
+        cdef const Scale* scale = &self.sums_of(self.summed).scale
+        # The root's rows are stripes of the table, which read faster than a list.
+        cdef bint is_root = self.summed.node == 0
+        cdef const uint32_t* rows = NULL if is_root else shard.rows
+        cdef Py_ssize_t start = shard.first if is_root else spans_of(shard, self.summed.node).start
+        cdef Py_ssize_t end = self.n_rows if is_root else spans_of(shard, self.summed.node).end
+        while start < end:
+            if extremes != NULL:
+                find_extremes(&self.items, scale.centre, rows, start, min(start + STRIPE, end), extremes)
+            else:
+                round_to_units(&self.layout, &self.items, scale, rows, start, min(start + STRIPE, end))
+            start += shard.step if is_root else STRIPE
 
 
 cdef int measure_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
-    cdef void* shard = feed.workers[index].shard
-    cdef double* extremes = feed.workers[index].extremes
-    cdef double centre = feed.sums_of(feed.summed).scale.centre
-    if feed.summed.node == 0:
-        (<Shard>shard).open_root(feed.included)
-        find_extremes(&feed.items, centre, NULL, (<Shard>shard).first, (<Shard>shard).end, extremes)
-        return 0
-    cdef Span span = spans_of(<Shard>shard, feed.summed.node)[0]
-    find_extremes(&feed.items, centre, (<Shard>shard).rows, span.start, span.end, extremes)
+    feed.workers[index].extremes[0] = feed.workers[index].extremes[1] = 0
+    feed.scale_rows(<Shard>feed.workers[index].shard, feed.workers[index].extremes)
     return 0
 
 
@@ -327,11 +334,14 @@ cdef int sum_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogi
     if feed.parent != NULL:
         bins = feed.by_term + feed.parent.split.term * feed.n_rows * bin_size
         (<Shard>shard).divide(feed.parent.node, bins, bin_size, feed.goes_right)
+    else:
+        if feed.summed.node == 0:
+            (<Shard>shard).open_root(feed.included)
+        feed.scale_rows(<Shard>shard, NULL)
     if feed.summed != NULL:
         span = spans_of(<Shard>shard, feed.summed.node)[0]
         build_histogram(
-            &feed.layout, &feed.items, &feed.sums_of(feed.summed).scale,
-            (<Shard>shard).rows + span.start, span.end - span.start,
+            &feed.layout, (<Shard>shard).rows + span.start, span.end - span.start,
             feed.workers[worker].packed, feed.workers[index].partial,
         )
     return 0
@@ -367,5 +377,5 @@ cdef int label_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 no
     cdef Py_ssize_t node
     for node in range(feed.sums.length):
         if node_at(feed.builder, node).offset == 0:
-            (<Shard>feed.workers[index].shard).label(node, feed.leaves)
+            (<Shard>feed.workers[index].shard).label(node, feed.layout.units)
     return 0

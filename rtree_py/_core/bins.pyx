@@ -1,22 +1,22 @@
 """Pool each column's values into bins of about equal size."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.string cimport memset
 
 from .columns cimport Columns
+from .entries cimport bit_length
+from .intrinsics cimport wide_void
 from .memory cimport address
 from .nodes cimport FACTOR
 from .team cimport Team
 
 import numpy as np
 
-ctypedef fused Bin:
-    uint8_t
-    uint16_t
-
 cdef enum:
     TASK_CELLS = 1 << 15
-    BLOCK_ROWS = 256
+    BLOCK_ROWS = 64
+    COARSE_BITS = 5
     TRANSPOSED_ROWS = 1 << 14
 
 
@@ -94,25 +94,31 @@ cdef Py_ssize_t choose_bins(
     return n_bins
 
 
-cdef void assign_bins(
-    const double* x, Py_ssize_t n, const double* high, Py_ssize_t n_bins, Bin* bins
+cdef wide_void find_bins(
+    const double* x, const double* high, int64_t n_bins, int64_t* found
 ) noexcept nogil:
-    """Bisect for a block of values at once, so that their loads overlap."""
-    cdef int32_t found[BLOCK_ROWS]
-    cdef Py_ssize_t i, half, span = n_bins
-    for i in range(n):
+    """For a whole block: count coarse edges in vectors, then bisect. `high` is padded with NaN."""
+    cdef int shift = max(bit_length(n_bins) - COARSE_BITS, 0)
+    cdef Py_ssize_t i, edge
+    cdef int64_t step = 1 << shift
+    cdef double limit
+    for i in range(BLOCK_ROWS):
         found[i] = 0
-    while span > 1:
-        half = span >> 1
-        for i in range(n):
-            found[i] += half & -(high[found[i] + half - 1] < x[i])
-        span -= half
-    for i in range(n):
-        bins[i] = found[i] if x[i] == x[i] else n_bins
+    for edge in range(n_bins >> shift):
+        limit = high[(edge + 1) * step - 1]
+        for i in range(BLOCK_ROWS):
+            found[i] += step if limit < x[i] else 0
+    while shift:
+        shift -= 1
+        step = 1 << shift
+        for i in range(BLOCK_ROWS):
+            found[i] += <int64_t>(high[found[i] + step - 1] < x[i]) << shift
+    for i in range(BLOCK_ROWS):
+        found[i] = found[i] if x[i] == x[i] else n_bins
 
 
 cdef bin_some(Columns columns, table, Py_ssize_t first, Py_ssize_t end, Py_ssize_t max_bins):
-    cdef Py_ssize_t term, row, count, n = columns.n_rows, stride = table.low.shape[1]
+    cdef Py_ssize_t term, row, i, count, n = columns.n_rows, stride = table.low.shape[1]
     cdef bint narrow = table.by_term.itemsize == 1
     copies = np.empty((end - first, n))
     cdef double* x = <double*>address(copies, np.float64)
@@ -122,6 +128,8 @@ cdef bin_some(Columns columns, table, Py_ssize_t first, Py_ssize_t end, Py_ssize
     cdef const uint8_t* kinds = <const uint8_t*>address(table.terms.kinds, np.uint8)
     cdef uint8_t* bins = <uint8_t*>address(table.by_term, table.by_term.dtype)
     cdef double block[BLOCK_ROWS]
+    cdef int64_t found[BLOCK_ROWS]
+    memset(block, 0, sizeof(block))
     with nogil:
         for term in range(first, end):
             columns.gather(term, 0, n, x + (term - first) * n)
@@ -137,13 +145,11 @@ cdef bin_some(Columns columns, table, Py_ssize_t first, Py_ssize_t end, Py_ssize
             while row < n:
                 count = min(<Py_ssize_t>BLOCK_ROWS, n - row)
                 columns.gather(term, row, count, block)
-                if narrow:
-                    assign_bins(block, count, high + term * stride, n_bins[term], bins + term * n + row)
-                else:
-                    assign_bins(
-                        block, count, high + term * stride, n_bins[term],
-                        <uint16_t*>bins + term * n + row,
-                    )
+                find_bins(block, high + term * stride, n_bins[term], found)
+                for i in range(count if narrow else 0):
+                    bins[term * n + row + i] = found[i]
+                for i in range(0 if narrow else count):
+                    (<uint16_t*>bins)[term * n + row + i] = found[i]
                 row += count
 
 

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport INFINITY, log1p
-from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
 
 from .grow cimport COUNT, GAIN, VALUE, WEIGHT, Builder, Feed, Grower, details_at, node_at
 from .losses cimport (
@@ -13,6 +13,7 @@ from .memory cimport Buffer, address, allocate, extend
 from .nodes cimport Node
 from .sampling cimport Sampler
 from .selection cimport select
+from .shards cimport STRIPE
 from .team cimport Task, Team, tick
 
 import numpy as np
@@ -42,7 +43,7 @@ cdef class Booster:
     cdef double shrinkage
     cdef double* scores
     cdef const int8_t* directions
-    cdef int32_t* leaves
+    cdef const int32_t* leaves
     cdef double* block_losses
     cdef double* residuals
     cdef double* residual_weights
@@ -71,7 +72,6 @@ cdef class Booster:
             self.loss.curvatures = <double*>allocate(self.memory, size, sizeof(double))
         self.n_blocks = (n + LOSS_BLOCK - 1) // LOSS_BLOCK
         self.block_losses = <double*>allocate(self.memory, self.n_blocks, sizeof(double))
-        self.leaves = <int32_t*>allocate(self.memory, n, sizeof(int32_t))
         if self.loss.kind == LAPLACE or self.loss.kind == QUANTILE:
             self.residuals = <double*>allocate(self.memory, n, sizeof(double))
             if weights is not None:
@@ -107,7 +107,7 @@ cdef class Booster:
         if self.loss.curvatures != NULL:
             self.feed.items.weight = self.loss.curvatures + start
         self.grower.grow()
-        self.feed.find_leaves(self.leaves)
+        self.leaves = self.feed.find_leaves()
         cdef Py_ssize_t n_nodes = self.builder.details.length
         self.branches.length = 0
         cdef Branch* branches = <Branch*>extend(self.branches, n_nodes)
@@ -205,8 +205,10 @@ cdef int update_rows(Booster booster, Py_ssize_t part, int worker) except -1 nog
     cdef const int32_t* leaves = booster.leaves
     cdef const Node* nodes
     cdef double* scores
-    for block in range(booster.n_blocks * part // size, booster.n_blocks * (part + 1) // size):
+    for block in range(booster.n_blocks):
         first, end = block * LOSS_BLOCK, min((block + 1) * LOSS_BLOCK, n)
+        if <uint32_t>(first // STRIPE) % <uint32_t>size != part:  # Another shard's rows.
+            continue
         if booster.pending >= 0:
             nodes, scores = node_at(booster.builder, 0), booster.scores + booster.pending * n
             for row in range(first, end):

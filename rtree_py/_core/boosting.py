@@ -55,7 +55,8 @@ class BinnedTable:
 def bin_columns(columns: Columns, terms: Terms, max_bins: int, team: Team) -> BinnedTable:
     n_terms, n_rows = columns.n_terms, columns.n_rows
     most = min(max(max_bins, terms.max_levels if FACTOR in terms.kinds else 0), n_rows)
-    dtype, stride = (np.uint8, NARROW_BINS + 1) if most <= NARROW_BINS else (np.uint16, most + 1)
+    dtype = np.uint8 if most <= NARROW_BINS else np.uint16
+    stride = 1 << max(most, NARROW_BINS).bit_length()
     low, high = np.full((2, n_terms, stride), np.nan)
     bins = np.empty((n_terms, n_rows), dtype), np.empty((n_rows, n_terms), dtype)
     table = BinnedTable(terms, *bins, np.empty(n_terms, np.int32), low, high)

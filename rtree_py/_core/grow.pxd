@@ -60,7 +60,7 @@ cdef class Feed:
         self, const Open* parent, const Open* children, const bint* searched
     ) except -1 nogil
     cdef void close_tree(self) noexcept nogil
-    cdef int find_leaves(self, int32_t* leaves) except -1 nogil
+    cdef const int32_t* find_leaves(self) except NULL nogil
 
 
 cdef class Grower:

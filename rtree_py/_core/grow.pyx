@@ -110,8 +110,8 @@ cdef class Feed:
     cdef void close_tree(self) noexcept nogil:
         """Finish whatever was put off in the latest tree's nodes."""
 
-    cdef int find_leaves(self, int32_t* leaves) except -1 nogil:
-        """Give the leaf of the latest tree for every row, in the sample or not."""
+    cdef const int32_t* find_leaves(self) except NULL nogil:
+        """Every row's leaf, in the sample or not, until the next tree is grown."""
 
 
 cdef inline bint precedes(const Open* first, const Open* second) noexcept nogil:

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from .criteria cimport Items
 
@@ -8,8 +8,7 @@ cdef enum:
     COUNT_PLANE = 1
     WEIGHT_PLANE = 2  # Only with weights.
 
-    CHUNK_BITS = 14
-    VALUE_BITS = 62 - 2 * CHUNK_BITS - 1
+    MOST_UNITS = 0x7FFFFF00  # What the largest value, and the largest weight, are scaled to.
 
 
 cdef struct Layout:
@@ -20,6 +19,7 @@ cdef struct Layout:
     const int64_t* starts  # Where each term's bins start in a plane; the last is the missing one.
     Py_ssize_t plane
     bint weighted
+    int32_t* units  # Each row's weighted value in whole units; and its weight, if there are any.
 
 
 cdef struct Scale:
@@ -29,8 +29,11 @@ cdef struct Scale:
 
 
 cdef void build_histogram(
+    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
+) noexcept nogil
+cdef void round_to_units(
     const Layout* layout, const Items* items, const Scale* scale, const uint32_t* rows,
-    Py_ssize_t n, int64_t* packed, int64_t* histogram,
+    Py_ssize_t first, Py_ssize_t end,
 ) noexcept nogil
 cdef void find_extremes(
     const Items* items, double centre, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,

@@ -1,7 +1,7 @@
 """Sums by bin, in whole numbers.
 
 Whole numbers add up to the same total in any order, so threads may share the rows, and a node's
-histogram is exactly its parent's less its sibling's. A row's value keeps VALUE_BITS bits, and
+histogram is exactly its parent's less its sibling's. A row's value keeps 31 bits and a sign, and
 shares one integer with its count, so that a bin costs one addition; after each chunk of rows the
 two are taken apart, before either can overflow into the other.
 """
@@ -11,13 +11,14 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from .elementary cimport bits_of, value_of
-from .intrinsics cimport prefetch, wide_void
+from .intrinsics cimport add_pair, prefetch, wide_void
 
 cdef enum:
+    CHUNK_BITS = 15
     COUNT_BITS = CHUNK_BITS + 1
     COUNT_MASK = (1 << COUNT_BITS) - 1
     NARROW_STRIDE = 256
-    AHEAD = 16
+    AHEAD = 48
 
 ctypedef fused Bin:
     uint8_t
@@ -25,57 +26,48 @@ ctypedef fused Bin:
 
 
 cdef inline void add_to(
-    int64_t* bins, Py_ssize_t bin, bint weighted, int64_t first, int64_t second
+    int64_t* packed, const Bin* bins, Py_ssize_t n_terms, Py_ssize_t step, bint weighted,
+    int64_t first, int64_t second,
 ) noexcept nogil:
-    if weighted:
-        bins[2 * bin] += first
-        bins[2 * bin + 1] += second
-    else:
-        bins[bin] += first
-
-
-cdef inline int64_t nearest(double value) noexcept nogil:
-    return <int64_t>(value + copysign(0.5, value))
+    """Add a row to a few terms; their number is a constant, so the loop unrolls."""
+    cdef Py_ssize_t term
+    for term in range(n_terms):
+        if weighted:
+            add_pair(packed + 2 * <Py_ssize_t>bins[term] + term * step, first, second)
+        else:
+            (packed + <Py_ssize_t>bins[term])[term * step] += first
 
 
 cdef inline void add_rows(
-    const Bin* by_row, Py_ssize_t n_terms, Py_ssize_t stride, bint weighted, const Items* items,
-    const Scale* scale, const uint32_t* rows, Py_ssize_t n, int64_t* packed,
+    const Bin* by_row, Py_ssize_t n_terms, Py_ssize_t stride, bint weighted, const int32_t* units,
+    const uint32_t* rows, Py_ssize_t n, int64_t* packed,
 ) noexcept nogil:
-    cdef const double* y = items.y
-    cdef const double* weights = items.weight
-    cdef double centre = scale.centre, per_sum = 1 / scale.sum_unit
-    cdef double per_weight = 1 / scale.weight_unit
     cdef const Bin* bins
     cdef const Bin* last
     cdef int64_t* place
-    cdef int64_t first, second = 0
-    cdef Py_ssize_t i, row, a, b, c, d
+    cdef int64_t first, second
+    cdef Py_ssize_t i, row, step = (1 + weighted) * stride
     for i in range(n):
-        row = rows[min(i + AHEAD, n - 1)]
+        row = rows[i + AHEAD if i + AHEAD < n else i]
         prefetch(by_row + row * n_terms)
-        prefetch(y + row)
-        if weighted:
-            prefetch(weights + row)
+        prefetch(by_row + row * n_terms + n_terms - 1)
+        prefetch(units + (1 + weighted) * row)
         row = rows[i]
-        if weighted:
-            first = nearest(weights[row] * (y[row] - centre) * per_sum)
-            second = max(<int64_t>(weights[row] * per_weight + 0.5), 1) * (COUNT_MASK + 1) + 1
-        else:
-            first = nearest((y[row] - centre) * per_sum) * (COUNT_MASK + 1) + 1
+        second = <int64_t>units[(1 + weighted) * row + weighted] * (COUNT_MASK + 1) + 1
+        first = units[2 * row] if weighted else second
         bins, place = by_row + row * n_terms, packed
-        last = bins + (n_terms & -4)
+        last = bins + (n_terms & -8)
         while bins != last:
-            a, b, c, d = bins[0], bins[1], bins[2], bins[3]
-            add_to(place, a, weighted, first, second)
-            add_to(place + (1 + weighted) * stride, b, weighted, first, second)
-            add_to(place + (1 + weighted) * stride * 2, c, weighted, first, second)
-            add_to(place + (1 + weighted) * stride * 3, d, weighted, first, second)
-            bins, place = bins + 4, place + (1 + weighted) * stride * 4
-        last += n_terms & 3
-        while bins != last:
-            add_to(place, bins[0], weighted, first, second)
-            bins, place = bins + 1, place + (1 + weighted) * stride
+            add_to(place, bins, 8, step, weighted, first, second)
+            bins, place = bins + 8, place + 8 * step
+        if n_terms & 4:
+            add_to(place, bins, 4, step, weighted, first, second)
+            bins, place = bins + 4, place + 4 * step
+        if n_terms & 2:
+            add_to(place, bins, 2, step, weighted, first, second)
+            bins, place = bins + 2, place + 2 * step
+        if n_terms & 1:
+            add_to(place, bins, 1, step, weighted, first, second)
 
 
 cdef inline void unpack(
@@ -105,8 +97,7 @@ cdef inline void unpack(
 
 
 cdef wide_void build(
-    const Layout* layout, const Items* items, const Scale* scale, const uint32_t* rows,
-    Py_ssize_t n, int64_t* packed, int64_t* histogram,
+    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
 ) noexcept nogil:
     cdef const uint8_t* narrow = layout.by_row
     cdef const uint16_t* wide = <const uint16_t*>layout.by_row
@@ -115,11 +106,11 @@ cdef wide_void build(
         count = min(n - done, 1 << CHUNK_BITS)
         # Each case is compiled with its constants in place.
         if layout.bin_size == 2:
-            add_rows(wide, p, layout.stride, layout.weighted, items, scale, rows, count, packed)
+            add_rows(wide, p, layout.stride, layout.weighted, layout.units, rows, count, packed)
         elif layout.weighted:
-            add_rows(narrow, p, NARROW_STRIDE, True, items, scale, rows, count, packed)
+            add_rows(narrow, p, NARROW_STRIDE, True, layout.units, rows, count, packed)
         else:
-            add_rows(narrow, p, NARROW_STRIDE, False, items, scale, rows, count, packed)
+            add_rows(narrow, p, NARROW_STRIDE, False, layout.units, rows, count, packed)
         unpack(layout, packed, done > 0, histogram)
         rows, done = rows + count, done + count
         if done == n:
@@ -127,18 +118,42 @@ cdef wide_void build(
 
 
 cdef void build_histogram(
-    const Layout* layout, const Items* items, const Scale* scale, const uint32_t* rows,
-    Py_ssize_t n, int64_t* packed, int64_t* histogram,
+    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
 ) noexcept nogil:
     """Sum `rows` into `histogram`. `packed` is room to work, and all 0 before and after."""
-    build(layout, items, scale, rows, n, packed, histogram)
+    build(layout, rows, n, packed, histogram)
+
+
+cdef wide_void round_vectors(
+    const double* y, const double* weights, Scale scale, const uint32_t* rows, Py_ssize_t first,
+    Py_ssize_t end, int32_t* units,
+) noexcept nogil:
+    cdef double value, per_sum = 1 / scale.sum_unit, per_weight = 1 / scale.weight_unit
+    cdef Py_ssize_t i, row
+    for i in range(first, end):
+        row = i if rows == NULL else rows[i]
+        value = (1 if weights == NULL else weights[row]) * (y[row] - scale.centre) * per_sum
+        value += copysign(0.5, value)
+        if weights == NULL:
+            units[row] = <int32_t>value
+        else:
+            units[2 * row] = <int32_t>value
+            units[2 * row + 1] = max(<int32_t>(weights[row] * per_weight + 0.5), 1)
+
+
+cdef void round_to_units(
+    const Layout* layout, const Items* items, const Scale* scale, const uint32_t* rows,
+    Py_ssize_t first, Py_ssize_t end,
+) noexcept nogil:
+    """For a range of `rows`, or of the table's rows."""
+    round_vectors(items.y, items.weight, scale[0], rows, first, end, layout.units)
 
 
 cdef wide_void extremes_of(
     const double* y, const double* weights, double centre, const uint32_t* rows, Py_ssize_t first,
     Py_ssize_t end, double* extremes,
 ) noexcept nogil:
-    cdef int64_t largest = 0, heaviest = 0
+    cdef int64_t largest = bits_of(extremes[0]), heaviest = bits_of(extremes[1])
     cdef Py_ssize_t i, row
     cdef double weight
     for i in range(first, end):
@@ -153,7 +168,7 @@ cdef void find_extremes(
     const Items* items, double centre, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,
     double* extremes,
 ) noexcept nogil:
-    """The largest weighted value and weight of a range of `rows`, or of the table's rows."""
+    """Raise `extremes` to the largest weighted value and weight of a range of `rows`."""
     extremes_of(items.y, items.weight, centre, rows, first, end, extremes)
 
 

@@ -25,6 +25,7 @@
 #define rtree_swap_if(p, old, new) (InterlockedCompareExchange64((p), (new), (old)) == (old))
 #define rtree_prefetch(p) ((void)0)
 #define rtree_prefetch_far(p) ((void)0)
+#define rtree_add_pair(p, a, b) ((p)[0] += (a), (p)[1] += (b))
 #define rtree_pause() YieldProcessor()
 #define rtree_yield() SwitchToThread()
 #define rtree_nap() Sleep(1)
@@ -36,6 +37,8 @@
 #define rtree_swap_if(p, old, new) __sync_bool_compare_and_swap((p), (old), (new))
 #define rtree_prefetch(p) __builtin_prefetch(p)
 #define rtree_prefetch_far(p) __builtin_prefetch((p), 0, 2)
+typedef int64_t rtree_pair __attribute__((vector_size(16), may_alias));
+#define rtree_add_pair(p, a, b) (*(rtree_pair *)(p) += (rtree_pair){(a), (b)})
 #define rtree_yield() sched_yield()
 #define rtree_nap() usleep(50)
 #ifdef __x86_64__

@@ -15,6 +15,7 @@ cdef extern from "intrinsics.h" nogil:
     bint atomic_swap_if "rtree_swap_if"(int64_t* place, int64_t old, int64_t new)
     void prefetch "rtree_prefetch"(const void* place)
     void prefetch_far "rtree_prefetch_far"(const void* place)
+    void add_pair "rtree_add_pair"(int64_t* aligned, int64_t first, int64_t second)
     void pause "rtree_pause"()
     void yield_core "rtree_yield"()
     void nap "rtree_nap"()

@@ -2,6 +2,9 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from .memory cimport Buffer
 
+cdef enum:
+    STRIPE = 1024
+
 
 cdef struct Span:
     uint32_t start
@@ -9,7 +12,7 @@ cdef struct Span:
 
 
 cdef class Shard:
-    cdef Py_ssize_t first, end
+    cdef Py_ssize_t first, step, n_rows
     cdef uint32_t* rows
     cdef uint32_t* spare
     cdef Buffer spans

@@ -1,6 +1,7 @@
 """One thread's share of the rows, sorted into the nodes of the tree being grown.
 
-A thread keeps the same rows for the whole fit, so they stay in its cache.
+A thread keeps the same rows for the whole fit, so they stay in its cache. The threads take
+stripes of rows in turn, so that they share each node evenly even if the table is sorted.
 """
 
 from libc.stdint cimport uint16_t
@@ -36,17 +37,21 @@ cdef wide_void count_from(uint32_t first, uint32_t n, uint32_t* rows) noexcept n
 
 
 cdef class Shard:
-    def __init__(self, Py_ssize_t first, Py_ssize_t end):
-        self.first, self.end = first, end
+    def __init__(self, Py_ssize_t index, Py_ssize_t n_shards, Py_ssize_t n_rows):
+        self.first, self.step, self.n_rows = index * STRIPE, n_shards * STRIPE, n_rows
         self.memory = []
-        self.rows = <uint32_t*>allocate(self.memory, end - first, sizeof(uint32_t))
-        self.spare = <uint32_t*>allocate(self.memory, end - first, sizeof(uint32_t))
+        self.rows = <uint32_t*>allocate(self.memory, n_rows // n_shards + STRIPE, sizeof(uint32_t))
+        self.spare = <uint32_t*>allocate(self.memory, n_rows // n_shards + STRIPE, sizeof(uint32_t))
         self.spans = Buffer(2 * sizeof(Span))
 
     cdef int open_root(self, const uint8_t* included) except -1 nogil:
-        cdef Py_ssize_t n = self.end - self.first, n_included = n
+        cdef Py_ssize_t n_included, size, n = 0, start = self.first
         cdef uint8_t[2] left_out = [1, 0]
-        count_from(self.first, n, self.rows)
+        while start < self.n_rows:
+            size = min(<Py_ssize_t>STRIPE, self.n_rows - start)
+            count_from(start, size, self.rows + n)
+            n, start = n + size, start + self.step
+        n_included = n
         if included != NULL:
             n_included = partition_rows(self.rows, n, included, left_out, self.spare)
         self.spans.length = 0

@@ -327,7 +327,8 @@ cdef class SortedFeed(Feed):
         )
         return tick(&self.workers[worker].unchecked, (end - first) * parent.size)
 
-    cdef int find_leaves(self, int32_t* leaves) except -1 nogil:
+    cdef const int32_t* find_leaves(self) except NULL nogil:
+        cdef int32_t* leaves = <int32_t*>self.workers[0].spare
         cdef Store store = self.builder.store()
         cdef int64_t ends[BLOCK_ROWS]
         cdef uint32_t rows[BLOCK_ROWS]
@@ -343,7 +344,7 @@ cdef class SortedFeed(Feed):
             for i in range(block.n_rows):
                 leaves[first + i] = ends[i]
             first += BLOCK_ROWS
-        return 0
+        return leaves
 
 
 cdef int filter_term(SortedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
