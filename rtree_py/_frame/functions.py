@@ -239,6 +239,8 @@ def _poly(vector: Vector, alpha: tuple[float, ...], norms: tuple[float, ...]) ->
 
     if not 0 < len(alpha) <= MAX_DEGREE or len(norms) != len(alpha) + 1 or min(norms) <= 0:
         raise ValueError("its polynomial is degenerate.")
+    if not all(isinstance(each, float) for each in (*alpha, *norms)):
+        raise ValueError("its polynomial's constants must be numbers.")
     basis = poly(numbers(vector), len(alpha), _state={"alpha": alpha, "norms2": norms})
     return Vector("number", np.asarray(basis)[:, -1].copy())
 

@@ -19,6 +19,7 @@ from .forest_fit import ForestFit, ForestOptions
 from .model import Model
 from .out_of_bag import OutOfBagScores
 from .saved_trees import read_leaf_rows, read_tree, read_trees
+from .training import refuse_class_offset
 from .tree_fit import TreeFit
 from .tree_options import TreeControl, TreeOptions
 from .tree_rows import RowFacts
@@ -111,6 +112,7 @@ def _tree_state(fit: TreeFit) -> dict[str, Any]:
 
 
 def _read_tree(saved: Section, shared: Shared) -> TreeFit:
+    refuse_class_offset(shared[0])
     tree = read_tree(saved["tree"], shared[0])
     control = saved["options"]["control"].record(TreeControl)
     options = saved["options"].record(TreeOptions, control=control)
@@ -134,6 +136,7 @@ def _forest_state(fit: ForestFit) -> dict[str, Any]:
 
 def _read_forest(saved: Section, shared: Shared) -> ForestFit:
     schema, options, part = shared[0], saved["options"].record(ForestOptions), saved["forest"]
+    refuse_class_offset(schema)
     n_classes = len(schema.response.classes or ())
     part.require("n_classes", part.value("n_classes", int) == n_classes != 1)
     shares = part.array("shares", None, n_classes if n_classes > 2 else 1, low=0, high=1)

@@ -119,12 +119,16 @@ class _Tests:
             return number(self.expression)
         except Untranslatable as part:
             raise self._refusal(part) from None
+        except TypeError as error:
+            raise self._refusal("a constant of the wrong type") from error
 
     def _member(self, levels: list[int]) -> str:
         try:
             return member(self.expression, [self.term.coding.values[level] for level in levels])
         except Untranslatable as part:
             raise self._refusal(part) from None
+        except TypeError as error:
+            raise self._refusal("a constant of the wrong type") from error
 
     def _literal(self, cut: float) -> str:
         if self.term.coding.clock is None or not math.isfinite(cut):

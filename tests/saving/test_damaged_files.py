@@ -114,6 +114,9 @@ def assert_refused(name, change, reason, path):
         ("tree", "tree.value", np.zeros(1), "value"),
         ("tree", "tree.weight", np.zeros(0, np.uint8), "weight"),
         ("tree", "options.control.mincut", "5", "mincut"),
+        ("tree", "schema.terms.-1.2.2.1.1.0", None, "must be numbers"),
+        ("class tree", "schema.offsets", [["w", "number", None]], "offset"),
+        ("class forest", "schema.offsets", [["w", "number", None]], "offset"),
         ("class tree", "tree.weight.1", 0, "weight"),
         ("class tree", "tree.value.1", 0, "value"),
         ("forest", "forest.trees.starts.1", 0, "starts"),
@@ -199,6 +202,15 @@ def test_a_term_cannot_name_code(function, form, path):
 
     assert_refused("tree", change, "unknown function|not stored in the file", path)
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_constant_of_the_wrong_type_is_refused_by_the_sql_export(path):
+    rt.tree("y ~ I(day > '2021-01-01')", mixed_table()).save(path)
+    document = read_file(path)
+    document["schema"]["terms"][0][2][2][1] = ["constant", [1, 2]]
+    write_file(path, document)
+    with pytest.raises(ValueError, match="wrong type"):
+        rt.load(path).to_sql()
 
 
 def test_the_fuzzer_runs_and_finds_nothing_at_once():
