@@ -9,7 +9,7 @@ from .._core.bart_inputs import CodedTerm, Problem, code_terms
 from .._core.store import FloatArray
 from .._frame import Frame
 from .bart_options import BartOptions
-from .training import matrix_of, target_of, terms_of, weight_unit
+from .training import matrix_of, refuse_class_offset, target_of, terms_of, weight_unit
 
 # The sum of the trees is expected within this much of the centre: k prior standard deviations.
 HALF_RANGE, PROBIT_HALF_RANGE = 0.5, 3.0
@@ -28,6 +28,7 @@ class Scaled(NamedTuple):
 def scaled_problem(frame: Frame, options: BartOptions) -> Scaled:
     from scipy.special import chdtri, ndtri  # Here, it does not slow the import of the package.
 
+    refuse_class_offset(frame.schema)
     response = frame.schema.response
     if response.classes is not None and len(response.classes) != 2:
         raise ValueError(

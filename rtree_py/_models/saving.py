@@ -197,6 +197,7 @@ def _bart_state(fit: BartFit) -> dict[str, Any]:
 
 def _read_bart(saved: Section, shared: Shared) -> BartFit:
     schema, part = shared[0], saved["posterior"]
+    refuse_class_offset(schema)
     options = saved["options"].record(BartOptions).checked()
     saved.require("schema", len(schema.response.classes or ()) in (0, 2))
     n_trees = options.num_chains * options.num_draws * options.num_trees

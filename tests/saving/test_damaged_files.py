@@ -117,6 +117,7 @@ def assert_refused(name, change, reason, path):
         ("tree", "schema.terms.-1.2.2.1.1.0", None, "must be numbers"),
         ("class tree", "schema.offsets", [["w", "number", None]], "offset"),
         ("class forest", "schema.offsets", [["w", "number", None]], "offset"),
+        ("probit BART", "schema.offsets", [["w", "number", None]], "offset"),
         ("class tree", "tree.weight.1", 0, "weight"),
         ("class tree", "tree.value.1", 0, "value"),
         ("forest", "forest.trees.starts.1", 0, "starts"),
