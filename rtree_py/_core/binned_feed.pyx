@@ -14,8 +14,8 @@ from .cuts cimport cut_between
 from .entries cimport Entry, make_entry, missing_rank
 from .grow cimport VALUE, Builder, Feed, Open, details_at, node_at
 from .histograms cimport (
-    COUNT_PLANE, MOST_UNITS, WEIGHT_PLANE, Layout, Scale, build_histogram, combine, find_extremes,
-    pool_bins, round_to_units,
+    COUNT_PLANE, MOST_UNITS, STAGGER, WEIGHT_PLANE, Layout, Scale, build_histogram, combine,
+    find_extremes, pool_bins, round_to_units,
 )
 from .memory cimport Buffer, address, allocate, extend
 from .nodes cimport FACTOR, LEAF, UNKNOWN, heavier_side, side_of
@@ -57,6 +57,7 @@ cdef class BinnedFeed(Feed):
     cdef const uint8_t* kinds
     cdef const double* low
     cdef const double* high
+    cdef const int64_t* term_ranges  # One for each worker, with about as many bins.
     cdef Entry* entries
     cdef uint8_t* goes_right
     cdef Team team
@@ -74,7 +75,10 @@ cdef class BinnedFeed(Feed):
         cdef Py_ssize_t i, term, n_terms = len(table.n_bins), stride = table.low.shape[1]
         cdef Worker* worker
         starts = np.concatenate([[0], np.cumsum(table.n_bins + 1, dtype=np.int64)])
-        self.memory, self.team, self.builder = [table, starts], team, Builder(0)
+        middles = (starts[1:] + starts[:n_terms]) / (2 * starts[n_terms])
+        ranges = np.searchsorted(middles, np.linspace(0, 1, team.size + 1)).astype(np.int64)
+        self.memory, self.team, self.builder = [table, starts, ranges], team, Builder(0)
+        self.term_ranges = <const int64_t*>address(ranges, np.int64)
         self.n_rows, self.n_planes = len(table.by_row), 2 + weighted
         self.layout = Layout(
             <const uint8_t*>address(table.by_row, table.by_row.dtype), table.by_row.itemsize,
@@ -99,7 +103,7 @@ cdef class BinnedFeed(Feed):
         for i in range(team.size):
             shard = Shard(i, team.size, self.n_rows)
             searcher = Searcher(table.terms, settings, stride)
-            packed = np.zeros((1 + weighted) * n_terms * stride + 8, np.int64)
+            packed = np.zeros((1 + weighted) * n_terms * (stride + STAGGER) + 8, np.int64)
             self.memory += [shard, searcher, packed]
             worker = &self.workers[i]
             worker.shard, worker.searcher = <void*>shard, <void*>searcher
@@ -350,7 +354,7 @@ cdef int sum_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogi
 cdef int search_terms(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
     """For a range of terms: add up the shards' sums, take them from the sibling, and search."""
     cdef Py_ssize_t n_terms = feed.layout.n_terms, size = feed.team.size
-    cdef Py_ssize_t first = n_terms * index // size, end = n_terms * (index + 1) // size
+    cdef Py_ssize_t first = feed.term_ranges[index], end = feed.term_ranges[index + 1]
     cdef Py_ssize_t n = feed.layout.starts[end] - feed.layout.starts[first], plane, start, i, term
     cdef int64_t* summed = feed.histogram(feed.sums_of(feed.summed).slot)
     cdef void* searcher = feed.workers[worker].searcher

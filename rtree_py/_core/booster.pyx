@@ -14,7 +14,7 @@ from .nodes cimport Node
 from .sampling cimport Sampler
 from .selection cimport select
 from .shards cimport STRIPE
-from .team cimport Task, Team, tick
+from .team cimport Task, Team, check_interrupt, tick
 
 import numpy as np
 
@@ -84,6 +84,7 @@ cdef class Booster:
 
     def advance(self, Py_ssize_t n_stages):
         """Add a tree for each output, `n_stages` times; give the total loss after each."""
+        check_interrupt()
         result = np.zeros(n_stages)
         cdef double* totals = <double*>address(result, np.float64)
         cdef Py_ssize_t stage, i

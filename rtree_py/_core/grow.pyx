@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from .memory cimport extend
 from .nodes cimport HEAVY_RIGHT, LEAF, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS
-from .team cimport tick
+from .team cimport check_interrupt, tick
 
 import numpy as np
 
@@ -136,6 +136,7 @@ cdef class Grower:
     def grow_top(self, Py_ssize_t defer_size=0):
         """Grow a tree, leaving nodes of up to `defer_size` rows; give their positions and sizes."""
         self.defer_size = defer_size
+        check_interrupt()  # Small trees end before they would check.
         with nogil:
             self.grow()
         cdef Open* deferred = <Open*>self.deferred.data

@@ -8,6 +8,10 @@ cdef enum:
     COUNT_PLANE = 1
     WEIGHT_PLANE = 2  # Only with weights.
 
+    # Spare bins after each term's packed sums. Without them, the terms' first bins would all
+    # compete for the same few places in the cache.
+    STAGGER = 20
+
     MOST_UNITS = 0x7FFFFF00  # What the largest value, and the largest weight, are scaled to.
 
 

@@ -19,6 +19,7 @@ cdef enum:
     COUNT_MASK = (1 << COUNT_BITS) - 1
     NARROW_STRIDE = 256
     AHEAD = 48
+    CACHED_BYTES = 1 << 19
 
 ctypedef fused Bin:
     uint8_t
@@ -46,12 +47,16 @@ cdef inline void add_rows(
     cdef const Bin* last
     cdef int64_t* place
     cdef int64_t first, second
-    cdef Py_ssize_t i, row, step = (1 + weighted) * stride
+    cdef Py_ssize_t i, row, step = (1 + weighted) * (stride + STAGGER)
+    # Rows that lie close together are in the cache, or on their way there.
+    cdef bint scattered = n and (rows[n - 1] - rows[0]) * n_terms > CACHED_BYTES
+    cdef Py_ssize_t last_fetch = n - AHEAD if scattered else 0
     for i in range(n):
-        row = rows[i + AHEAD if i + AHEAD < n else i]
-        prefetch(by_row + row * n_terms)
-        prefetch(by_row + row * n_terms + n_terms - 1)
-        prefetch(units + (1 + weighted) * row)
+        if i < last_fetch:
+            row = rows[i + AHEAD]
+            prefetch(by_row + row * n_terms)
+            prefetch(by_row + row * n_terms + n_terms - 1)
+            prefetch(units + (1 + weighted) * row)
         row = rows[i]
         second = <int64_t>units[(1 + weighted) * row + weighted] * (COUNT_MASK + 1) + 1
         first = units[2 * row] if weighted else second
@@ -93,7 +98,7 @@ cdef inline void unpack(
                 sums[i] = (sums[i] & keep) + (packed[i] >> COUNT_BITS)
                 counts[i] = (counts[i] & keep) + (packed[i] & COUNT_MASK)
         memset(packed, 0, (1 + layout.weighted) * n * sizeof(int64_t))
-        packed += (1 + layout.weighted) * layout.stride
+        packed += (1 + layout.weighted) * (layout.stride + STAGGER)
 
 
 cdef wide_void build(

@@ -13,7 +13,7 @@
 
 /* For loops that chase pointers, where emulated gathers would only slow things down. */
 #if defined(__GNUC__) && !defined(__clang__)
-#define RTREE_FLAT __attribute__((flatten, optimize("no-tree-vectorize", "fp-contract=off")))
+#define RTREE_FLAT __attribute__((flatten, optimize("no-tree-vectorize", "unroll-loops", "fp-contract=off")))
 #else
 #define RTREE_FLAT
 #endif

@@ -9,6 +9,7 @@ cdef extern from "intrinsics.h" nogil:
     ctypedef double wide_double "RTREE_WIDE double"
     # Inlines its callees too, and keeps its loops scalar.
     ctypedef void flat_void "RTREE_FLAT void"
+    ctypedef int64_t flat_int "RTREE_FLAT int64_t"
 
     int64_t atomic_load "rtree_load"(int64_t* place)
     int64_t atomic_add "rtree_add"(int64_t* place, int64_t amount)

@@ -7,7 +7,7 @@ stripes of rows in turn, so that they share each node evenly even if the table i
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
-from .intrinsics cimport wide_void
+from .intrinsics cimport flat_int, wide_void
 from .memory cimport allocate, extend
 
 ctypedef fused Bin:
@@ -15,7 +15,7 @@ ctypedef fused Bin:
     uint16_t
 
 
-cdef inline Py_ssize_t partition_rows(
+cdef flat_int partition_rows(
     uint32_t* rows, Py_ssize_t n, const Bin* bins, const uint8_t* goes_right, uint32_t* spare
 ) noexcept nogil:
     cdef Py_ssize_t i, n_right = 0

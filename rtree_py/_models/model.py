@@ -143,7 +143,7 @@ class Model(AlignsOnArrival, ABC):
         --------
         >>> import rtree_py as rt
         >>> rt.tree("Species ~ .", rt.datasets.load("iris")).importance().round(1)
-        Petal.Length    211.2
+        Petal.Length    211.1
         Petal.Width      95.7
         Sepal.Length      4.7
         Sepal.Width       0.0

@@ -63,10 +63,11 @@ def weight_unit(weights: FloatArray | None) -> float:
 def target_of(frame: Frame) -> FloatArray:
     """The response less any offset."""
     target = frame.y if frame.offset is None else frame.y - frame.offset
-    if np.abs(target).max() > LARGEST_RESPONSE:
+    low, high = target.min(), target.max()
+    if max(-low, high) > LARGEST_RESPONSE or 0 < high - low < 1 / LARGEST_RESPONSE:
         raise ValueError(
-            f"the response {frame.schema.response.name} has values beyond {LARGEST_RESPONSE:g}, "
-            "too large to square; rescale it"
+            f"the response {frame.schema.response.name} runs from {low:g} to {high:g}, too "
+            "large or small to square; rescale it"
         )
     return target
 
