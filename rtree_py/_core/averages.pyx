@@ -48,7 +48,8 @@ def divide_undecided(tree, values, fitted):
                     if side == way or side == UNKNOWN:
                         stack[waiting], shares[waiting] = left + way, share
                         if side == UNKNOWN:
-                            shares[waiting] *= weight[left + way] / (weight[left] + weight[left + 1])
+                            shares[waiting] *= weight[left + way]
+                            shares[waiting] /= weight[left] + weight[left + 1]
                         waiting += 1
     return result
 

@@ -285,7 +285,7 @@ cdef class BinnedFeed(Feed):
     ) except -1 nogil:
         cdef Py_ssize_t i, smaller = children[1].size < children[0].size
         cdef Py_ssize_t slot = self.sums_of(parent).slot
-        cdef uint8_t heavier = heavier_side(self.builder.rules.data[self.builder.root + parent.node])
+        cdef uint8_t heavier = heavier_side(parent.rule)
         for i in range(self.n_bins(parent.split.term) + 1):
             if self.goes_right[i] == UNKNOWN:  # Only rows outside the sample are in such a bin.
                 self.goes_right[i] = heavier
@@ -316,11 +316,13 @@ cdef class BinnedFeed(Feed):
         cdef const uint32_t* rows = NULL if is_root else shard.rows
         cdef Py_ssize_t start = shard.first if is_root else spans_of(shard, self.summed.node).start
         cdef Py_ssize_t end = self.n_rows if is_root else spans_of(shard, self.summed.node).end
+        cdef Py_ssize_t stop
         while start < end:
+            stop = min(start + STRIPE, end)
             if extremes != NULL:
-                find_extremes(&self.items, scale.centre, rows, start, min(start + STRIPE, end), extremes)
+                find_extremes(&self.items, scale.centre, rows, start, stop, extremes)
             else:
-                round_to_units(&self.layout, &self.items, scale, rows, start, min(start + STRIPE, end))
+                round_to_units(&self.layout, &self.items, scale, rows, start, stop)
             start += shard.step if is_root else STRIPE
 
 

@@ -162,7 +162,8 @@ cdef class Booster:
             here.least = here.most = here.step
             here.floor, here.ceiling = -INFINITY, INFINITY
             if left != node:
-                share = details_at(self.builder, left)[WEIGHT] / details_at(self.builder, node)[WEIGHT]
+                share = details_at(self.builder, left)[WEIGHT]
+                share /= details_at(self.builder, node)[WEIGHT]
                 here.step = share * branches[left].step + (1 - share) * branches[left + 1].step
                 here.least = min(branches[left].least, branches[left + 1].least)
                 here.most = max(branches[left].most, branches[left + 1].most)

@@ -109,7 +109,7 @@ def best_constant(loss: Loss, outcome: Outcome) -> FloatArray:
     y, weights, offset = outcome
     if loss.distribution == "multinomial":
         totals = np.bincount(y.astype(np.intp), weights, loss.n_outputs)
-        return np.log(np.maximum(totals / totals.sum(), RAREST))
+        return np.asarray(np.log(np.maximum(totals / totals.sum(), RAREST)))
     residuals = y if offset is None or loss.curved else y - offset
     if loss.distribution in ("laplace", "quantile"):
         order = np.argsort(residuals)

@@ -27,7 +27,9 @@ cdef Loss describe_loss(loss, y, weights) except *:
     )
 
 
-cdef inline void pose(double slope, double curvature, double* target, double* weight) noexcept nogil:
+cdef inline void pose(
+    double slope, double curvature, double* target, double* weight
+) noexcept nogil:
     weight[0] = max(max(curvature, fabs(slope) * (1 / LARGEST_TARGET)), LEAST_CURVATURE)
     target[0] = slope / weight[0]
 
@@ -41,7 +43,7 @@ cdef inline void measure_multinomial(
     cdef const double* f = loss.scores + first
     cdef double* targets
     cdef double* curvatures
-    cdef double share, label
+    cdef double share, slope, label
     cdef Py_ssize_t i, k
     for i in range(n):
         top[i], total[i], errors[i] = f[i], 0, 0
@@ -64,7 +66,8 @@ cdef inline void measure_multinomial(
         curvatures, label = loss.curvatures + k * loss.n_rows + first, k
         for i in range(n):
             share = targets[i] * total[i]
-            pose((1.0 if y[i] == label else 0.0) - share, share * (1 - share), targets + i, curvatures + i)
+            slope = (1.0 if y[i] == label else 0.0) - share
+            pose(slope, share * (1 - share), targets + i, curvatures + i)
 
 
 cdef wide_double measure(const Loss* loss, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
@@ -127,7 +130,7 @@ cdef double measure_block(const Loss* loss, Py_ssize_t first, Py_ssize_t n) noex
 
 
 def staged_losses(loss, y, weights, start, steps):
-    """The total loss after each stage, given outputs by rows to `start` from and stages of `steps`."""
+    """The total loss after each stage of `steps`, from `start`, which is outputs by rows."""
     cdef Loss state = describe_loss(loss, y, weights)
     cdef Py_ssize_t stage, i, size = state.n_outputs * state.n_rows, n_stages = steps.size // size
     result, scores = np.zeros(n_stages), np.array(start, order="C")

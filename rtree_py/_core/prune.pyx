@@ -120,7 +120,8 @@ def squared_errors(tree, ends, y, weights):
             left = node + store.nodes[node].offset
             for child in range(left, left + 2 * (left != node)):
                 shift = mean[child] - mean[node]
-                passing[node] += passing[child] + shift * (2 * errors[child] + shift * totals[child])
+                passing[node] += passing[child]
+                passing[node] += shift * (2 * errors[child] + shift * totals[child])
                 errors[node] += errors[child] + shift * totals[child]
                 totals[node] += totals[child]
     return result[0], result[1]

@@ -29,7 +29,8 @@ class Sequence(NamedTuple):
     @property
     def sizes(self) -> IntArray:
         collapsed = np.bincount(self.steps[~self.tree.is_leaf], minlength=len(self.k))
-        return 1 + collapsed.sum() - collapsed.cumsum()
+        sizes: IntArray = 1 + collapsed.sum() - collapsed.cumsum()
+        return sizes
 
     def steps_at(self, k: FloatArray) -> IntArray:
         """The last step whose threshold is at most each `k`."""

@@ -108,7 +108,9 @@ def weighted_quantiles(trees, leaf_rows, ends, probabilities, own_ranks, out_of_
                 member = rank_of(rising[i])
                 so_far += total[member]
                 total[member] = 0
-                while k < n_wanted and (so_far >= wanted[k] * whole - ROUNDING or i == n_touched - 1):
+                if i == n_touched - 1:
+                    so_far = whole
+                while k < n_wanted and so_far >= wanted[k] * whole - ROUNDING:
                     out[row * n_wanted + k] = y[member]
                     k += 1
             for i in range(k, n_wanted):

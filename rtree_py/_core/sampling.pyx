@@ -29,7 +29,7 @@ cdef class Sampler:
 
     cdef void draw(self, uint64_t* state, uint8_t* out_of_bag) noexcept nogil:
         """Set `counts` and `included`, and if it is given, a bit for each row left out."""
-        cdef Py_ssize_t i, n = self.n_units, wanted = self.n_draws
+        cdef Py_ssize_t i, _, n = self.n_units, wanted = self.n_draws
         cdef double* counts = self.unit_counts
         cdef uint8_t* included = self.included
         cdef uint64_t random = state[0]
@@ -41,7 +41,7 @@ cdef class Sampler:
             self.draw_by_weight(&random, wanted)
         elif self.replace:
             memset(counts, 0, n * sizeof(double))
-            for i in range(wanted):
+            for _ in range(wanted):
                 counts[random_below(&random, n)] += 1
         else:
             for i in range(n):
@@ -65,11 +65,11 @@ cdef class Sampler:
     cdef void draw_by_weight(self, uint64_t* state, Py_ssize_t n_draws) noexcept nogil:
         cdef double* ends = self.scratch
         cdef double point, total = 0
-        cdef Py_ssize_t i, row, span, half
+        cdef Py_ssize_t _, row, span, half
         for row in range(self.n_rows):
             total += self.weights[row] * (1 if self.groups == NULL else self.counts[row])
             ends[row], self.counts[row] = total, 0
-        for i in range(n_draws):
+        for _ in range(n_draws):
             point, row, span = (1 - random_fraction(state)) * total, 0, self.n_rows
             while span > 1:
                 half = span >> 1

@@ -22,7 +22,9 @@ cdef class Searcher:
         if terms.max_levels:
             prepare_levels(&self.levels, settings, terms.max_levels, max_items, self.memory)
         if self.pass_missing:
-            self.present_classes = <double*>allocate(self.memory, settings.n_classes, sizeof(double))
+            self.present_classes = <double*>allocate(
+                self.memory, settings.n_classes, sizeof(double)
+            )
 
     cdef bint search(
         self, Py_ssize_t term, const Items* items, const Entry* entries, Py_ssize_t n_present,

@@ -55,5 +55,5 @@ cdef class SortedFeed(Feed):
     cdef int search_together(self, Open* leaf) except -1 nogil
     cdef int describe_split(self, Open* leaf) except -1 nogil
     cdef void mark_sides(self, const Open* parent, Py_ssize_t n_present) noexcept nogil
-    cdef void summarise(self, Open* leaf, const Entry* entries) noexcept nogil
+    cdef void sum_up(self, Open* leaf, const Entry* entries) noexcept nogil
     cdef int place(self, Py_ssize_t first, Py_ssize_t end, int worker) except -1 nogil

@@ -17,7 +17,7 @@ from .entries cimport (
 from .grow cimport VALUE, Builder, details_at, node_at
 from .intrinsics cimport prefetch
 from .memory cimport address, allocate
-from .nodes cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Node, Store, side_of
+from .nodes cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Cut, Node, Store, side_of
 from .randomness cimport random_below
 from .scopes cimport fill_scope, prepare_scope, renumber
 from .search cimport Searcher
@@ -128,10 +128,10 @@ cdef class SortedFeed(Feed):
                 self.team.run(<Task>filter_term, <void*>self, self.n_terms - 1)
         for term in range(self.n_terms if self.mtry else 0):
             self.terms[term] = term
-        self.summarise(root, self.order)
+        self.sum_up(root, self.order)
         return 0
 
-    cdef void summarise(self, Open* leaf, const Entry* entries) noexcept nogil:
+    cdef void sum_up(self, Open* leaf, const Entry* entries) noexcept nogil:
         cdef double* value = details_at(self.builder, leaf.node) + VALUE
         summarise(
             &(<Searcher>self.workers[0].searcher).scan.scorer, self.items_of(leaf), entries,
@@ -214,7 +214,8 @@ cdef class SortedFeed(Feed):
     cdef int describe_split(self, Open* leaf) except -1 nogil:
         cdef const Entry* entries = self.home(leaf)
         cdef const uint32_t* origins = self.scopes[leaf.scope].origins
-        cdef Py_ssize_t side, row, n_left = leaf.split.n_left, n_present = count_present(entries, leaf.size)
+        cdef Py_ssize_t side, row, n_left = leaf.split.n_left
+        cdef Py_ssize_t n_present = count_present(entries, leaf.size)
         cdef void* searcher = self.workers[0].searcher
         cdef int32_t twice_cut = 0
         leaf.rule = leaf.split.missing
@@ -237,6 +238,7 @@ cdef class SortedFeed(Feed):
         cdef uint8_t* rules = <uint8_t*>self.builder.rules.data + self.builder.root
         cdef Node* nodes = node_at(self.builder, 0)
         cdef const double* x
+        cdef Cut* cut
         cdef Py_ssize_t node, n_nodes = self.builder.details.length
         for node in range(-AHEAD, n_nodes):
             if node + AHEAD < n_nodes and rules[node + AHEAD] & CUT_PENDING:
@@ -245,7 +247,8 @@ cdef class SortedFeed(Feed):
                 prefetch(x + nodes[node + AHEAD].cut.masks[1])
             if node >= 0 and rules[node] & CUT_PENDING:
                 x = self.values + nodes[node].term * self.n_rows
-                nodes[node].cut.value = cut_between(x[nodes[node].cut.masks[0]], x[nodes[node].cut.masks[1]])
+                cut = &nodes[node].cut
+                cut.value = cut_between(x[cut.masks[0]], x[cut.masks[1]])
                 rules[node] ^= CUT_PENDING
 
     cdef void mark_sides(self, const Open* parent, Py_ssize_t n_present) noexcept nogil:
@@ -281,13 +284,13 @@ cdef class SortedFeed(Feed):
         children[1].start, children[1].size = parent.start + n_left, self.n_placed - n_left
         cdef int smaller = children[1].size < n_left
         cdef Open* larger = &children[1 - smaller]
-        self.summarise(&children[smaller], entries + smaller * n_left)
+        self.sum_up(&children[smaller], entries + smaller * n_left)
         if self.n_placed == parent.size and subtract(
             &parent.summary, &children[smaller].summary, &larger.summary
         ):
             details_at(self.builder, larger.node)[VALUE] = larger.summary.mean
         else:
-            self.summarise(larger, entries + (1 - smaller) * n_left)
+            self.sum_up(larger, entries + (1 - smaller) * n_left)
         return 0
 
     cdef int arrange(
@@ -321,8 +324,8 @@ cdef class SortedFeed(Feed):
                 entries[kept] = entries[i]
                 kept += self.goes_right[row_of(entries[i])] != STOPPED
         partition_columns(
-            self.order + first * self.stride + parent.start, self.n_placed, self.n_left, self.stride,
-            end - first, parent.split.term - first, self.goes_right, span <= FEW_ROWS,
+            self.order + first * self.stride + parent.start, self.n_placed, self.n_left,
+            self.stride, end - first, parent.split.term - first, self.goes_right, span <= FEW_ROWS,
             self.workers[worker].spare,
         )
         return tick(&self.workers[worker].unchecked, (end - first) * parent.size)

@@ -122,7 +122,8 @@ class Tree(Trees):
 
     @cached_property
     def is_leaf(self) -> BoolArray:
-        return np.equal(self.nodes["offset"], 0)
+        is_leaf: BoolArray = self.nodes["offset"] == 0
+        return is_leaf
 
     @cached_property
     def left(self) -> IntArray:
@@ -193,9 +194,9 @@ class Tree(Trees):
         """The subtree in which the marked nodes are leaves."""
         nodes, rules, levels, kept = extract(self, collapsed)
         starts = np.array([0, len(nodes)], np.int64)
-        details = (each[kept] for each in (self.weight, self.count, self.deviance, self.value))
+        details = self.weight[kept], self.count[kept], self.deviance[kept], self.value[kept]
         shares = None if self.fitted_shares is None else self.fitted_shares[kept]
-        return Tree(nodes, rules, levels, starts, self.n_terms, *details, fitted_shares=shares)
+        return Tree(nodes, rules, levels, starts, self.n_terms, *details, shares)
 
 
 def largest_class(shares: FloatArray) -> IntArray:

@@ -134,7 +134,8 @@ cdef inline void follow(
         else:
             for _ in range(usual_depth):
                 for lane in range(LANES):
-                    lanes[lane] = next_node(&way, plain, on_levels, lanes[lane], moving[first + lane])
+                    row = moving[first + lane]
+                    lanes[lane] = next_node(&way, plain, on_levels, lanes[lane], row)
         for lane in range(LANES):
             nodes[first + lane] = lanes[lane]
         first += LANES

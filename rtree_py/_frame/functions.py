@@ -202,6 +202,7 @@ def _date_part(part: str, vector: Vector) -> Vector:
         return Vector("number", np.floor(_number(vector).values))
     if part == "days":
         raise TypeError(f"it needs durations, not {KIND_NAMES[vector.kind]}.")
+    part = {"weekday": "day_of_week", "dayofyear": "day_of_year"}.get(part, part)
     return Vector("number", getattr(_local_times(vector).dt, part).to_numpy(np.float64))
 
 

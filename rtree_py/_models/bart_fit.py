@@ -162,7 +162,7 @@ class BartFit(Ensemble):
             return np.column_stack([1 - second, second])
         sums = sum_leaves(self._mean_trees, rows.columns, self._threads(np.inf))
         fitted: FloatArray = sums[0] + self._posterior.centre
-        return fitted if rows.offset is None else fitted + rows.offset
+        return rows.shifted(fitted)
 
     def predict(self, newdata: Any = None, type: str | None = None) -> Any:
         """The posterior mean for new rows, or the training rows.

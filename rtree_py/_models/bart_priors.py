@@ -9,7 +9,14 @@ from .._core.bart_inputs import CodedTerm, Problem, code_terms
 from .._core.store import FloatArray
 from .._frame import Frame
 from .bart_options import BartOptions
-from .training import matrix_of, refuse_class_offset, target_of, terms_of, weight_unit
+from .training import (
+    matrix_of,
+    refuse_class_offset,
+    refuse_unsquarable,
+    target_of,
+    terms_of,
+    weight_unit,
+)
 
 # The sum of the trees is expected within this much of the centre: k prior standard deviations.
 HALF_RANGE, PROBIT_HALF_RANGE = 0.5, 3.0
@@ -44,6 +51,7 @@ def scaled_problem(frame: Frame, options: BartOptions) -> Scaled:
     terms = code_terms(values, terms_of(frame.schema).kinds, options.num_cuts)
     shared = weights, options.num_trees, options.base, options.power
     leaf_share = 1 / (options.k * math.sqrt(options.num_trees))
+    refuse_unsquarable(frame, least_range=0)  # The sampler works on a rescaled response.
     y = np.ascontiguousarray(target_of(frame), np.float64)
     if response.classes is not None:
         centre = float(ndtri((y.sum() + 0.5) / (len(y) + 1)))

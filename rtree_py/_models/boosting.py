@@ -26,7 +26,7 @@ from .boosting_fit import BoostFit, BoostOptions, BoostRecord, check_response
 from .folds import Codes, assign_folds
 from .model import sum_by_term
 from .running import progress_bar, run_batches, team_for, thread_count
-from .training import cells_of, refuse_pass, target_of, terms_of, weight_unit
+from .training import cells_of, refuse_pass, refuse_unsquarable, terms_of, weight_unit
 
 # A child needs this much curvature, in rows of mean weight; so separable classes stay finite.
 LEAST_CURVATURE = 1e-3
@@ -182,7 +182,7 @@ def _loss(frame: Frame, distribution: str | None, alpha: float | None) -> Loss:
     alpha = 0.5 if alpha is None else number("alpha", alpha, 0, 1, above=True, below=True)
     loss = Loss(distribution, alpha, n_classes if distribution == "multinomial" else 1)
     check_response(loss, response.name, frame.y)
-    target_of(frame)  # It refuses values too large to square.
+    refuse_unsquarable(frame)
     return loss
 
 

@@ -108,8 +108,8 @@ class ForestFit(Ensemble):
         """Out-of-bag counts, true classes by predicted ones; None for regression."""
         if self._out_of_bag.confusion is None:
             return None
-        axes = (pd.Index(self.classes, name=name) for name in ("true", "predicted"))
-        return pd.DataFrame(self._out_of_bag.confusion.copy(), *axes)
+        true, predicted = self._class_index("true"), self._class_index("predicted")
+        return pd.DataFrame(self._out_of_bag.confusion.copy(), true, predicted)
 
     def oob_curve(self) -> "pd.Series[float]":
         """The out-of-bag error by number of trees.

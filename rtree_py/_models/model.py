@@ -3,7 +3,8 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Rows(NamedTuple):
+@dataclass(slots=True)
+class Rows:
     """Coded rows to predict."""
 
     columns: Columns
@@ -110,6 +112,9 @@ class Model(AlignsOnArrival, ABC):
             )
         return one_of("type", type, *own, *others)
 
+    def _class_index(self, name: str | None = None) -> "pd.Index[Any]":
+        return pd.Index(self.classes or [], name=name)
+
     def _present(
         self, fitted: FloatArray, index: "pd.Index[Any]", type: str
     ) -> "pd.Series[Any] | pd.DataFrame":
@@ -118,7 +123,7 @@ class Model(AlignsOnArrival, ABC):
         if fitted.ndim == 1:
             return pd.Series(fitted, index, name=response.name, copy=False)
         if type != "class":
-            return pd.DataFrame(fitted, index, pd.Index(self.classes), copy=False)
+            return pd.DataFrame(fitted, index, self._class_index(), copy=False)
         labels = pd.Series(response.labels(largest_class(fitted)), index, name=response.name)
         unknown = np.isnan(fitted[:, 0])
         return labels.mask(unknown) if unknown.any() else labels

@@ -62,14 +62,17 @@ def weight_unit(weights: FloatArray | None) -> float:
 
 def target_of(frame: Frame) -> FloatArray:
     """The response less any offset."""
-    target = frame.y if frame.offset is None else frame.y - frame.offset
+    return frame.y if frame.offset is None else frame.y - frame.offset
+
+
+def refuse_unsquarable(frame: Frame, least_range: float = 1 / LARGEST_RESPONSE) -> None:
+    target = target_of(frame)
     low, high = target.min(), target.max()
-    if max(-low, high) > LARGEST_RESPONSE or 0 < high - low < 1 / LARGEST_RESPONSE:
+    if max(-low, high) > LARGEST_RESPONSE or 0 < high - low < least_range:
         raise ValueError(
             f"the response {frame.schema.response.name} runs from {low:g} to {high:g}, too "
             "large or small to square; rescale it"
         )
-    return target
 
 
 def refuse_pass(na_action: object) -> None:
@@ -86,5 +89,6 @@ def response_of(frame: Frame) -> Response:
     """The response alone, without weights."""
     refuse_class_offset(frame.schema)
     if frame.schema.response.classes is None:
+        refuse_unsquarable(frame)
         return Response(y=target_of(frame))
     return Response(labels=frame.y.astype(np.uint16))

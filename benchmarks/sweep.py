@@ -1,0 +1,225 @@
+"""Every public call on tables of many shapes, beside its peer where it has one.
+
+    python benchmarks/sweep.py [WORD ...]
+
+A call runs if its line holds every word; `a|b` stands for either. A `!` marks a fit or
+prediction under twice its peer's speed, or any other call under its peer's. The peers get factors
+as the codes or categories that they can take, at no cost; we start from the table as it is.
+"""
+
+import io
+import statistics
+import sys
+import tempfile
+import time
+import warnings
+from functools import cache, partial
+from pathlib import Path
+
+import joblib
+import lightgbm
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+from harness import THREADS
+from sklearn import ensemble, inspection
+from sklearn import tree as sk_tree
+from tables import friedman, has_classes
+
+import rtree_py as rt
+from rtree_py import estimators
+
+ROWS = 50_000
+RANDOM = np.random.default_rng(1)
+
+
+def with_factors(table, n_levels, dtype="category"):
+    for name in "x1", "x3", "x7":
+        labels = RANDOM.permutation([f"level {i}" for i in range(n_levels)])
+        table[name] = pd.Series(labels[(table[name] * n_levels).astype(int)], dtype=dtype)
+    return table
+
+
+def with_holes(table):
+    x = table.drop(columns="y")
+    return x.mask(RANDOM.random(x.shape) < 0.3).assign(y=table["y"])
+
+
+def weighted(table):
+    table.attrs["weighted"] = True
+    return table
+
+
+TABLES = {
+    "100 rows": lambda: friedman(100, 5),
+    "2,000 rows, two classes": lambda: friedman(2000, 12, 2),
+    "50,000 rows": lambda: friedman(ROWS, 10),
+    "5,000 columns": lambda: friedman(300, 5000, 3),
+    "100 columns": lambda: friedman(10_000, 100),
+    "heavy ties": lambda: (friedman(ROWS, 10) * 3).round(),
+    "sorted input": lambda: friedman(ROWS, 10).sort_values("x3", ignore_index=True),
+    "1,000 levels": lambda: with_factors(friedman(ROWS, 10), 1000),
+    "text columns": lambda: with_factors(friedman(ROWS, 10, 2), 12, object),
+    "50 classes": lambda: friedman(ROWS // 2, 10, 50),
+    "30% missing": lambda: with_holes(friedman(ROWS, 10)),
+    "weights": lambda: weighted(friedman(ROWS, 10, 3)),
+    "chain": lambda: pd.DataFrame({"x0": np.arange(5000.0), "y": np.arange(5000.0) % 2}),
+}
+
+
+class Inputs:
+    """One table, as each library takes it."""
+
+    def __init__(self, table):
+        self.table, self.classes = table, has_classes(table)
+        self.weights = RANDOM.exponential(size=len(table)) if table.attrs else None
+        x = table.drop(columns="y")
+        self.y = table["y"].cat.codes if self.classes else table["y"]
+        factors = x.select_dtypes(exclude="number").columns
+        self.categories = x.astype(dict.fromkeys(factors, "category")) if len(factors) else x
+        self.codes = x.assign(**{name: self.categories[name].cat.codes for name in factors})
+        self.options = {"weights": self.weights, "num_threads": THREADS}
+
+
+def drawn(draw):
+    def call():
+        draw()
+        plt.gcf().savefig(io.BytesIO(), format="raw")
+        plt.close("all")
+
+    return call
+
+
+def shared_calls(data, ours, peer, x, path):
+    """`ours` and `peer` fit a model; so does each call's first run, which is not timed."""
+    fit, other = cache(ours), cache(peer)
+    yield "fit", ours, peer
+    yield "predict", lambda: fit().predict(data.table), lambda: other().predict(x)
+    row, peer_row = data.table[:1], x[:1]
+    yield "predict one row", lambda: fit().predict(row), lambda: other().predict(peer_row)
+    yield "importance", lambda: fit().importance("splits"), None
+    dependence = partial(inspection.partial_dependence, features=["x0"], grid_resolution=50)
+    yield (
+        "partial_dependence",
+        lambda: fit().partial_dependence("x0"),
+        None if isinstance(peer, partial) else lambda: dependence(other(), x, method="brute"),
+    )
+    yield "save", lambda: fit().save(path), lambda: joblib.dump(other(), f"{path}.peer")
+    if Path(path).exists():
+        yield "load", lambda: rt.load(path), lambda: joblib.load(f"{path}.peer")
+        Path(path).unlink()
+    return fit, other
+
+
+def tree_calls(data, path):
+    kind = partial(sk_tree.DecisionTreeClassifier, criterion="entropy")
+    kind = kind if data.classes else sk_tree.DecisionTreeRegressor
+    leaf = 1 if data.codes.shape[1] == 1 else 5
+    grow = partial(rt.tree, "y ~ .", mindev=0, mincut=leaf, minsize=2 * leaf, **data.options)
+    rows = data.codes, data.y, data.weights
+
+    def peer():
+        return kind(min_samples_leaf=leaf).fit(*rows)
+
+    fit, other = yield from shared_calls(data, lambda: grow(data.table), peer, data.codes, path)
+
+    def fresh():  # A copy that has worked nothing out yet.
+        return rt.snip_tree(fit(), [])
+
+    arrow, array = cache(lambda: pl.from_pandas(data.table)), data.codes.to_numpy()
+    yield "fit from polars", lambda: grow(arrow()), peer
+    ours = estimators.TreeClassifier if data.classes else estimators.TreeRegressor
+    theirs = sk_tree.DecisionTreeClassifier if data.classes else sk_tree.DecisionTreeRegressor
+    fits = [lambda k=k: k().fit(array, data.y.to_numpy(), data.weights) for k in (ours, theirs)]
+    yield "fit estimator", *fits
+    yield "predict estimator", *(lambda f=f: f().predict(array) for f in map(cache, fits))
+    yield "print", lambda: str(fresh()), lambda: sk_tree.export_text(other(), max_depth=500)
+    yield "summary", lambda: str(fresh().summary()), None
+    yield "frame", lambda: fresh().frame, None
+    yield "rules", lambda: fresh().rules(), None
+    pruning = partial(kind(min_samples_leaf=leaf).cost_complexity_pruning_path, *rows)
+    yield "grow and prune", lambda: rt.prune_tree(grow(data.table)), pruning
+    yield "cv_tree", lambda: rt.cv_tree(fit(), seed=1), None
+    yield (
+        "plot",
+        drawn(lambda: fit().plot(max_depth=4)),
+        drawn(lambda: sk_tree.plot_tree(other(), max_depth=3)),
+    )
+
+
+def forest_calls(data, path):
+    kind = ensemble.RandomForestClassifier if data.classes else ensemble.RandomForestRegressor
+    options = {"min_samples_split": 2 if data.classes else 6, "max_features": "sqrt"}
+    count = 20 if len(data.table) > 5000 else 100
+
+    def ours():
+        return rt.random_forest("y ~ .", data.table, num_trees=count, **data.options)
+
+    def peer():
+        forest = kind(count, oob_score=True, n_jobs=THREADS, **options)
+        return forest.fit(data.codes, data.y, data.weights)
+
+    yield from shared_calls(data, ours, peer, data.codes, path)
+    yield "with permutation importance", lambda: ours().importance(), None
+    yield "with oob_curve", lambda: ours().oob_curve(), None
+
+
+def boost_calls(data, path):
+    n_classes = data.y.nunique() if data.classes else 0
+    count = 10 if n_classes > 10 else 100
+    options = {"num_leaves": 9, "min_data_in_leaf": 10, "num_threads": THREADS, "verbose": -1}
+    options |= {"objective": "binary" if n_classes else "regression"}
+    if n_classes > 2:
+        options |= {"objective": "multiclass", "num_class": n_classes}
+
+    def ours():
+        return rt.boost("y ~ .", data.table, num_trees=count, interaction_depth=8, **data.options)
+
+    def peer():
+        rows = lightgbm.Dataset(data.categories, data.y, weight=data.weights)
+        return lightgbm.train(options, rows, count)
+
+    yield from shared_calls(data, ours, partial(peer), data.categories, path)
+
+
+def bart_calls(data, path):
+    if not data.classes or data.y.nunique() == 2:
+        ours = partial(rt.bart, "y ~ .", data.table, num_draws=50, burn_in=50, **data.options)
+        for name, call, _ in shared_calls(data, ours, partial(int), data.codes, path):
+            yield name, call, None
+
+
+def seconds(call):
+    times = []
+    while len(times) < 2 or (sum(times[1:]) < 0.2 and len(times) < 50):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def main(words):
+    warnings.simplefilter("ignore")
+    plt.switch_backend("agg")
+    sys.setrecursionlimit(10_000)  # For the peer's printing of the chain.
+    models = {"tree": tree_calls, "forest": forest_calls, "boost": boost_calls, "bart": bart_calls}
+    with tempfile.TemporaryDirectory() as folder:
+        for table_name, make in TABLES.items():
+            data = Inputs(make())
+            for model, calls in models.items():
+                for name, ours, peer in calls(data, f"{folder}/model"):
+                    title = f"{table_name}: {model} {name}"
+                    if not all(any(w in title for w in word.split("|")) for word in words):
+                        continue
+                    own = seconds(ours)
+                    line = f"{title:<58}{own * 1e3:10.2f} ms"
+                    if peer is not None:
+                        ratio = seconds(peer) / own
+                        short = ratio < (2 if name.startswith(("fit", "predict")) else 1)
+                        line += f"{ratio:8.1f}x{' !' * short}"
+                    print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
