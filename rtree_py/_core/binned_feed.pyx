@@ -56,7 +56,6 @@ cdef class BinnedFeed(Feed):
     cdef const uint8_t* by_term
     cdef const uint8_t* kinds
     cdef const double* low
-    cdef const double* high
     cdef const int64_t* term_ranges  # One for each worker, with about as many bins.
     cdef Entry* entries
     cdef uint8_t* goes_right
@@ -88,7 +87,6 @@ cdef class BinnedFeed(Feed):
         self.by_term = <const uint8_t*>address(table.by_term, table.by_term.dtype)
         self.kinds = <const uint8_t*>address(table.terms.kinds, np.uint8)
         self.low = <const double*>address(table.low, np.float64)
-        self.high = <const double*>address(table.high, np.float64)
         self.goes_right = <uint8_t*>allocate(self.memory, stride, 1)
         self.splits = <Split*>allocate(self.memory, 2 * n_terms, sizeof(Split))
         self.entries = <Entry*>allocate(self.memory, self.layout.plane, sizeof(Entry))
@@ -242,26 +240,19 @@ cdef class BinnedFeed(Feed):
         return self.builder.list_levels(leaf, &(<Searcher>searcher).levels, 0)
 
     cdef double cut_for(self, const Open* leaf) noexcept nogil:
-        """Midway between the node's bins, yet never inside a bin that other rows fill."""
+        """Between the least values of the node's bins on either side."""
         cdef Py_ssize_t term = leaf.split.term, n_bins = self.n_bins(term)
         cdef const double* low = self.low + term * self.layout.stride
-        cdef const double* high = self.high + term * self.layout.stride
         cdef const int64_t* counts = (
             self.histogram(self.sums_of(leaf).slot)
             + COUNT_PLANE * self.layout.plane + self.layout.starts[term]
         )
-        cdef Py_ssize_t i, below = leaf.split.n_left - 1, above = leaf.split.n_left
+        cdef Py_ssize_t below = leaf.split.n_left - 1, above = leaf.split.n_left
         while counts[below] == 0:
             below -= 1
         while above < n_bins and counts[above] == 0:
             above += 1
-        if above == n_bins:
-            return NAN
-        cdef double cut = cut_between(high[below], low[above])
-        for i in range(below + 1, above):
-            if low[i] < cut <= high[i]:
-                return cut_between(high[i - 1], low[i])
-        return cut
+        return NAN if above == n_bins else cut_between(low[below], low[above])
 
     cdef int divide(self, Open* parent, Open* children) except -1 nogil:
         cdef Py_ssize_t i, side, term = parent.split.term, n_bins = self.n_bins(term)

@@ -5,10 +5,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memset
 
 from .columns cimport Columns
+from .cuts cimport cut_between
 from .entries cimport bit_length
 from .intrinsics cimport wide_void
 from .memory cimport address
-from .nodes cimport FACTOR
+from .nodes cimport FACTOR, Node, Store, view
 from .team cimport Team
 
 import numpy as np
@@ -166,3 +167,21 @@ def fill_bins(Columns columns, table, Py_ssize_t max_bins, Team team):
 
     team.each(bin_part, (columns.n_terms + step - 1) // step)
     team.each(transpose_part, (columns.n_rows + TRANSPOSED_ROWS - 1) // TRANSPOSED_ROWS)
+
+
+def move_cuts_between_bins(trees, table):
+    """Trees are grown on each bin's least value; make their cuts right for its other values."""
+    cdef Store store = view(trees)
+    cdef Py_ssize_t node, above, stride = table.low.shape[1]
+    cdef const int32_t* n_bins = <const int32_t*>address(table.n_bins, np.int32, trees.n_terms)
+    cdef const double* low = <const double*>address(table.low, np.float64)
+    cdef const double* high = <const double*>address(table.high, np.float64)
+    pooled = (table.high > table.low).any(axis=1)
+    cdef const uint8_t* pools_values = <const uint8_t*>address(pooled, np.bool_)
+    cdef Node* split
+    for node in range(store.n_nodes):
+        split = <Node*>store.nodes + node
+        if split.offset and pools_values[split.term] and split.cut.value == split.cut.value:
+            above = split.term * stride
+            above += count_up_to(low + above, n_bins[split.term], split.cut.value, False)
+            split.cut.value = cut_between(high[above - 1], low[above])

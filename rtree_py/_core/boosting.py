@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .binned_feed import BinnedFeed
-from .bins import fill_bins
+from .bins import fill_bins, move_cuts_between_bins
 from .booster import Booster
 from .columns import Columns
 from .grow import Feed
@@ -25,6 +25,7 @@ DISTRIBUTIONS = ("gaussian", "laplace", "quantile", "poisson", "bernoulli", "mul
 NARROW_BINS, MOST_BINS = 255, 65_535
 # The share that a class without rows starts from, and the like for counts that are all 0.
 RAREST = 1e-12
+BIN_COST = 1.0  # Of a bin in one node, against a row at one depth.
 PROGRESS_STEPS = 100
 STAGED_CELLS = 1 << 20
 
@@ -191,6 +192,19 @@ class BoostResult(NamedTuple):
     columns: BinnedTable | FloatArray  # The fit's own copy.
 
 
+def _feed(columns: BinnedTable | FloatArray, plan: BoostPlan, weighted: bool, team: Team) -> Feed:
+    if isinstance(columns, BinnedTable):
+        n_leaves = plan.settings.max_leaves or 1
+        # A tree's histograms cost by the bin, even when most bins are empty; sorted rows do not.
+        by_bins = (2 * n_leaves - 3) * columns.n_bins.mean()
+        if BIN_COST * by_bins < len(columns.by_row) * np.log2(n_leaves):
+            return BinnedFeed(columns, plan.settings, weighted, team)
+        columns = np.take_along_axis(columns.low, columns.by_term.astype(np.intp), 1)
+    table = SortedTable(columns, plan.terms, sort_columns(columns, plan.terms.kinds, team))
+    everyone = Response(included=np.ones(columns.shape[1], np.bool_))
+    return SortedFeed(table, everyone, plan.settings, team, room=columns.shape[1])
+
+
 def boost_table(
     columns: Columns,
     outcome: Outcome,
@@ -200,16 +214,12 @@ def boost_table(
     report_stages: Callable[[int], object] = id,
 ) -> BoostResult:
     y, weights, offset = outcome
-    feed: Feed
     kept: BinnedTable | FloatArray
     if plan.max_bins is None or plan.terms.max_levels > MOST_BINS or not columns.n_terms:
         kept = columns.snapshot(team)
-        table = SortedTable(kept, plan.terms, sort_columns(kept, plan.terms.kinds, team))
-        everyone = Response(included=np.ones(len(y), np.bool_))
-        feed = SortedFeed(table, everyone, plan.settings, team, room=len(y))
     else:
         kept = bin_columns(columns, plan.terms, plan.max_bins, team)
-        feed = BinnedFeed(kept, plan.settings, plan.loss.curved or weights is not None, team)
+    feed = _feed(kept, plan, plan.loss.curved or weights is not None, team)
     start = best_constant(plan.loss, outcome)
     scores = first_scores(start, offset, len(y))
     sampler = None
@@ -223,4 +233,6 @@ def boost_table(
         losses.append(booster.advance(min(step, plan.n_stages - done)))
         report_stages(len(losses[-1]))
     boosted = Boosted(booster.builder.trees(columns.n_terms), start, plan.loss)
+    if isinstance(kept, BinnedTable):
+        move_cuts_between_bins(boosted.trees, kept)
     return BoostResult(boosted, np.concatenate(losses), booster.node_gains(), kept)

@@ -5,9 +5,9 @@
 #   impurity  What the criterion minimises: sum of squares, deviance or Gini total.
 #   gain      The impurity that a split removes.
 
-from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t, uint16_t
 
+from .elementary cimport logarithm
 from .entries cimport Entry
 
 cdef enum:
@@ -61,7 +61,8 @@ cdef struct Scorer:
 cdef inline double n_log_n(const double* table, double weight) noexcept nogil:
     if table != NULL:
         return table[<int64_t>weight]
-    return weight * log(weight) if weight > 0 else 0
+    weight = max(weight, 1e-300)  # A difference of totals may round to below 0.
+    return weight * logarithm(weight)
 
 
 cdef inline double two_ratios(

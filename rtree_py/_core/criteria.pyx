@@ -10,7 +10,7 @@ and a split gains its two sides' scores less the node's own.
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs
+from libc.math cimport fabs, log
 from libc.string cimport memset
 
 from .entries cimport row_of

@@ -2,14 +2,16 @@
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from .columns cimport Columns
-from .intrinsics cimport prefetch_far
-from .memory cimport address, allocate
+from .elementary cimport value_of
+from .intrinsics cimport prefetch_far, wide_void
+from .memory cimport Buffer, address, allocate
 from .nodes cimport Node, Store, view
+from .signposts cimport Signpost, Signposts, put_up_signposts, sign_place
 from .team cimport Team, tick
-from .walk cimport BLOCK_ROWS, Block, marked_rows, walk
+from .walk cimport BLOCK_ROWS, SWEEP_NODES, Block, marked_rows, walk
 
 import numpy as np
 
@@ -17,7 +19,23 @@ cdef enum:
     # Every tree is fetched once a tile, so big stores want big tiles; small ones want small.
     SMALL_STORE_NODES = 32768
     TILE_CELLS = 1 << 18
+    SIGNPOST_ROWS = 64
     WALKS_PER_THREAD = 40000
+
+
+cdef struct Worker:
+    int64_t unchecked
+    void* posts
+    void* words
+    Signposts signs
+    Py_ssize_t signposted_tree
+    int64_t padding[10]
+
+
+cdef wide_void note_sign_places(const double* x, Py_ssize_t n, double* places) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        places[i] = value_of(sign_place(x[i]))
 
 
 @cython.final
@@ -25,10 +43,10 @@ cdef class Prediction:
     cdef Store store
     cdef Columns columns
     cdef const uint8_t* used
-    cdef bint on_levels, stop
-    cdef Py_ssize_t stride, blocks_per_tile
+    cdef bint on_levels, has_lists, stop
+    cdef Py_ssize_t stride, blocks_per_tile, rows_per_tree
     cdef Block* blocks
-    cdef int64_t* unchecked
+    cdef Worker* workers
     cdef uint32_t all_rows[BLOCK_ROWS]
     cdef list memory
     # What to do at the end of a walk: either record the node, or add its value.
@@ -43,6 +61,7 @@ cdef class Prediction:
         if columns.n_terms != trees.n_terms:
             raise ValueError(f"expected {trees.n_terms} columns, got {columns.n_terms}")
         used, self.on_levels = trees.usage
+        self.has_lists = len(trees.levels) > 0
         self.memory = [trees, used]
         self.store = view(trees)
         self.columns = columns
@@ -58,22 +77,29 @@ cdef class Prediction:
         cdef int workers = max(
             min(num_threads, n_blocks, n_rows * self.store.n_trees // WALKS_PER_THREAD), 1
         )
-        if self.store.n_trees > 1 and self.store.n_nodes > SMALL_STORE_NODES:
+        if self.store.n_trees > 1 and (self.has_lists or self.store.n_nodes > SMALL_STORE_NODES):
             n_tiles = min(workers * (n_rows * width // (workers * TILE_CELLS) + 1), n_blocks)
         self.blocks_per_tile = (n_blocks + n_tiles - 1) // n_tiles
         # A stride that is no power of two spreads the terms over the cache's sets.
         self.stride = BLOCK_ROWS + 8 if n_rows > BLOCK_ROWS else n_rows
         self.blocks = <Block*>allocate(self.memory, workers * self.blocks_per_tile, sizeof(Block))
-        self.unchecked = <int64_t*>allocate(self.memory, workers, 16 * sizeof(int64_t))
-        cdef double* values = <double*>allocate(
-            self.memory, workers * self.blocks_per_tile * width * self.stride, sizeof(double)
+        self.workers = <Worker*>allocate(self.memory, workers, sizeof(Worker))
+        cdef Py_ssize_t n_values = workers * self.blocks_per_tile * width * self.stride
+        cdef double* values = <double*>allocate(self.memory, 2 * n_values, sizeof(double))
+        self.rows_per_tree = (
+            n_rows // workers if self.store.n_trees == 1
+            else min(self.blocks_per_tile * BLOCK_ROWS, n_rows)
         )
         for i in range(workers):
-            self.unchecked[16 * i] = 0
+            posts, words = Buffer(sizeof(Signpost)), Buffer(sizeof(uint64_t))
+            self.memory += [posts, words]
+            self.workers[i].posts, self.workers[i].words = <void*>posts, <void*>words
+            self.workers[i].unchecked, self.workers[i].signposted_tree = 0, -1
         for i in range(workers * self.blocks_per_tile):
             for row in range(self.stride):
                 values[row] = NAN
             self.blocks[i].values, self.blocks[i].stride = values + self.stride, self.stride
+            self.blocks[i].to_places = n_values
             values += width * self.stride
         cdef Team team = Team(workers)
         n_tiles = (n_blocks + self.blocks_per_tile - 1) // self.blocks_per_tile
@@ -84,11 +110,18 @@ cdef class Prediction:
     cdef void load(self, Block* block, Py_ssize_t first) noexcept nogil:
         cdef Py_ssize_t term, n_rows = min(<Py_ssize_t>BLOCK_ROWS, self.columns.n_rows - first)
         cdef bint plain = not self.on_levels
+        cdef double* x
         for term in range(self.columns.n_terms):
             if self.used[term]:
                 if self.columns.gather(term, first, n_rows, block.values + term * self.stride):
                     plain = False
-        block.n_rows, block.plain, block.on_levels = n_rows, plain, self.on_levels
+        block.n_rows, block.plain = n_rows, plain
+        if plain or self.rows_per_tree <= SIGNPOST_ROWS:
+            return
+        for term in range(-1, self.columns.n_terms):
+            if term < 0 or self.used[term]:
+                x = block.values + term * self.stride
+                note_sign_places(x, n_rows, x + block.to_places)
 
     cdef int tile(self, Py_ssize_t index, int worker) except -1 nogil:
         cdef Block* blocks = self.blocks + worker * self.blocks_per_tile
@@ -100,10 +133,29 @@ cdef class Prediction:
             self.load(blocks + i, first + i * BLOCK_ROWS)
         for tree in range(self.store.n_trees):
             for i in range(n_blocks):
+                blocks[i].signs.posts = NULL
+                if not blocks[i].plain:
+                    self.signpost(tree, &self.workers[worker], &blocks[i].signs)
                 if tree + 1 < self.store.n_trees:
                     self.fetch(tree + 1, i, n_blocks, n_blocks * blocks.n_rows)
                 self.visit(tree, blocks + i, first + i * BLOCK_ROWS)
-            tick(self.unchecked + 16 * worker, 4 * n_blocks * BLOCK_ROWS)
+            tick(&self.workers[worker].unchecked, 4 * n_blocks * BLOCK_ROWS)
+        return 0
+
+    cdef int signpost(self, Py_ssize_t tree, Worker* worker, Signposts* signs) except -1 nogil:
+        """Give the tree's signposts, if they will repay the making."""
+        cdef Py_ssize_t n_nodes = self.store.starts[tree + 1] - self.store.starts[tree]
+        if self.rows_per_tree <= SIGNPOST_ROWS + n_nodes // 16:
+            return 0
+        if n_nodes <= SWEEP_NODES and not (self.stop or self.has_lists):
+            return 0
+        if worker.signposted_tree != tree:
+            put_up_signposts(
+                &self.store, tree, self.stop, <Buffer>worker.posts, <Buffer>worker.words,
+                &worker.signs,
+            )
+            worker.signposted_tree = tree
+        signs[0] = worker.signs
         return 0
 
     cdef void fetch(

@@ -4,7 +4,7 @@ Each block of items takes two passes. The first runs the prefix sums, which cann
 vectors; the second turns them into gains and finds the largest, in vectors and without a branch.
 """
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint16_t
 
 from .criteria cimport (
     DEVIANCE, GINI, SQUARES, add_items, clear, gain_of, n_log_n, prepare_scorer, prepare_totals,
@@ -86,29 +86,33 @@ cdef inline void run_gini(
 
 
 cdef inline void run_deviance(
-    Scan* scan, const Items* items, const Entry* entries, Py_ssize_t n, Prefixes* out
+    Scan* scan, const double* table, const Items* items, const Entry* entries, Py_ssize_t n,
+    Prefixes* out,
 ) noexcept nogil:
-    cdef const double* table = scan.scorer.n_log_n
+    """An item changes only its own class's score. The logarithms have loops of their own."""
     cdef const double* whole = scan.scorer.whole.classes
     cdef double* left = scan.left.classes
     cdef double* scores = scan.class_scores
-    cdef double step, here, score, total = 0
-    cdef double weight = scan.left.weight, whole_weight = scan.scorer.whole.weight
+    cdef double step, total = 0, weight = scan.left.weight, whole_weight = scan.scorer.whole.weight
+    cdef uint16_t labels[BLOCK]
     cdef Py_ssize_t i, k
     for i in range(scan.scorer.n_present):
         k = scan.scorer.present[i]
         scores[k] = n_log_n(table, left[k]) + n_log_n(table, whole[k] - left[k])
         total += scores[k]
     for i in range(n):
-        k = items.label[row_of(entries[i])]
+        labels[i] = k = items.label[row_of(entries[i])]
         step = 1 if items.weight == NULL else items.weight[row_of(entries[i])]
-        here = left[k] + step
-        score = n_log_n(table, here) + n_log_n(table, whole[k] - here)
-        total += score - scores[k]
-        left[k], scores[k] = here, score
+        left[k] += step
         weight += step
-        out.left[i] = 2 * (total - n_log_n(table, weight) - n_log_n(table, whole_weight - weight))
-        out.weight[i] = weight
+        out.left[i], out.right[i], out.weight[i] = left[k], whole[k] - left[k], weight
+    for i in range(n if table != NULL else whole_vectors(n)):
+        out.left[i] = n_log_n(table, out.left[i]) + n_log_n(table, out.right[i])
+        out.right[i] = n_log_n(table, out.weight[i]) + n_log_n(table, whole_weight - out.weight[i])
+    for i in range(n):
+        total += out.left[i] - scores[labels[i]]
+        scores[labels[i]] = out.left[i]
+        out.left[i] = 2 * (total - out.right[i])
     scan.left.weight = weight
 
 
@@ -171,7 +175,10 @@ cdef wide_void scan_range(
             run_gini(scan, items, entries + start, n, &block)
             gain = rate_cuts(scan, GINI, 0, entries + start, first - start, n, &block)
         elif scan.scorer.criterion == DEVIANCE:
-            run_deviance(scan, items, entries + start, n, &block)
+            if scan.scorer.n_log_n == NULL:
+                run_deviance(scan, NULL, items, entries + start, n, &block)
+            else:
+                run_deviance(scan, scan.scorer.n_log_n, items, entries + start, n, &block)
             gain = rate_cuts(scan, DEVIANCE, 0, entries + start, first - start, n, &block)
         else:
             run_squares(scan, items, entries + start, n, &block)

@@ -19,7 +19,7 @@ cdef struct Worker:
 
 
 cdef class SortedFeed(Feed):
-    cdef Py_ssize_t n_rows, n_terms, stride, mtry, sort_below
+    cdef Py_ssize_t n_rows, n_terms, n_parts, stride, mtry, sort_below
     cdef const double* values
     cdef const uint8_t* kinds
     cdef const uint32_t* ranks

@@ -28,6 +28,7 @@ import numpy as np
 
 cdef enum:
     SHARED_CELLS = 4096  # Below this, handing out the terms costs more than it saves.
+    PARTS_PER_THREAD = 16
     STOPPED = 2
     CUT_PENDING = 128  # A rule bit: the cut holds the rows on either side of it, for now.
     AHEAD = 16
@@ -57,6 +58,7 @@ cdef class SortedFeed(Feed):
         self.values = <const double*>address(table.values, np.float64)
         self.kinds = <const uint8_t*>address(table.terms.kinds, np.uint8, self.n_terms)
         self.mtry, self.sort_below = settings.mtry, settings.sort_below
+        self.n_parts = min(self.n_terms, PARTS_PER_THREAD * team.size)
         self.list_ordered = settings.list_ordered
         self.items.y = <const double*>address(response.y, np.float64, self.n_rows)
         self.items.label = <const unsigned short*>address(response.labels, np.uint16, self.n_rows)
@@ -201,7 +203,7 @@ cdef class SortedFeed(Feed):
         cdef Split floor = leaf.split
         cdef Py_ssize_t term
         self.current = leaf
-        self.team.run(<Task>search_one_term, <void*>self, self.n_terms)
+        self.team.run(<Task>search_part, <void*>self, self.n_parts)
         cdef double tolerance = (<Searcher>self.workers[0].searcher).scan.scorer.tolerance
         for term in range(self.n_terms):
             if self.splits[term].gain > leaf.split.gain + tolerance:
@@ -309,7 +311,7 @@ cdef class SortedFeed(Feed):
             goes_right[row_of(entries[i])] = STOPPED
         self.current = parent
         if self.shares_work(parent):
-            return self.team.run(<Task>partition_term, <void*>self, self.n_terms)
+            return self.team.run(<Task>partition_part, <void*>self, self.n_parts)
         return self.place(0, self.n_terms, 0)
 
     cdef int place(self, Py_ssize_t first, Py_ssize_t end, int worker) except -1 nogil:
@@ -337,7 +339,7 @@ cdef class SortedFeed(Feed):
         cdef uint32_t rows[BLOCK_ROWS]
         cdef Py_ssize_t i, first = 0
         cdef Block block
-        block.stride, block.plain, block.on_levels = self.n_rows, False, True
+        block.stride, block.plain, block.signs.posts = self.n_rows, False, NULL
         for i in range(BLOCK_ROWS):
             rows[i] = i
         while first < self.n_rows:
@@ -356,14 +358,23 @@ cdef int filter_term(SortedFeed feed, Py_ssize_t index, int worker) except -1 no
     return tick(&feed.workers[worker].unchecked, n)
 
 
-cdef int search_one_term(SortedFeed feed, Py_ssize_t term, int worker) except -1 nogil:
+cdef inline Py_ssize_t first_term(SortedFeed feed, Py_ssize_t part) noexcept nogil:
+    return feed.n_terms * part // feed.n_parts
+
+
+cdef int search_part(SortedFeed feed, Py_ssize_t part, int worker) except -1 nogil:
     cdef const Open* leaf = feed.current
-    cdef Split best = leaf.split
+    cdef const Entry* entries = feed.order + leaf.start
+    cdef Py_ssize_t term
+    cdef Split best
     feed.enter(leaf, worker)
-    feed.search_term(leaf, term, feed.order + term * feed.stride + leaf.start, worker, &best)
-    feed.splits[term] = best
-    return tick(&feed.workers[worker].unchecked, leaf.size)
+    for term in range(first_term(feed, part), first_term(feed, part + 1)):
+        best = leaf.split
+        feed.search_term(leaf, term, entries + term * feed.stride, worker, &best)
+        feed.splits[term] = best
+        tick(&feed.workers[worker].unchecked, leaf.size)
+    return 0
 
 
-cdef int partition_term(SortedFeed feed, Py_ssize_t term, int worker) except -1 nogil:
-    return feed.place(term, term + 1, worker)
+cdef int partition_part(SortedFeed feed, Py_ssize_t part, int worker) except -1 nogil:
+    return feed.place(first_term(feed, part), first_term(feed, part + 1), worker)

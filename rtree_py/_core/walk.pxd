@@ -1,9 +1,12 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from .nodes cimport Store
+from .signposts cimport Signposts
 
 cdef enum:
     BLOCK_ROWS = 256
+    # Up to here, testing every row at every split in vectors beats following each row's path.
+    SWEEP_NODES = 63
 
 
 cdef struct Block:
@@ -12,8 +15,11 @@ cdef struct Block:
     double* values
     Py_ssize_t stride
     Py_ssize_t n_rows
-    bint on_levels  # Some split is.
-    bint plain  # No split is, and no value is missing.
+    bint plain  # No value is missing, and no split is on levels.
+    # Otherwise these speed the walk up, unless `posts` is NULL: the signposts of the tree being
+    # walked, and how far after each value its `sign_place` stands.
+    Signposts signs
+    Py_ssize_t to_places
 
 
 cdef void walk(

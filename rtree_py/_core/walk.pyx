@@ -1,17 +1,21 @@
 """Send a block of rows down one tree, without a branch that depends on the data."""
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport uint64_t
 
+from .elementary cimport bits_of
 from .entries cimport bit_length
 from .intrinsics cimport flat_void, wide_void
 from .nodes cimport (
-    HEAVY_RIGHT, LEVEL_LIST, LEVEL_MASKS, MASK_BITS, MISSING_LEFT, MISSING_RIGHT, UNKNOWN, Node,
-    heavier_side, side_of,
+    LEVEL_LIST, LEVEL_MASKS, MASK_BITS, MISSING_LEFT, MISSING_RIGHT, UNKNOWN, Node, heavier_side,
+    side_of,
 )
+from .signposts cimport GO_LEFT, STAY, Signpost, read_sign
+
+ctypedef fused Fork:
+    Node
+    Signpost
 
 cdef enum:
-    # Up to here, testing every row at every split in vectors beats following each row's path.
-    SWEEP_NODES = 63
     LANES = 16
     STEPS_BETWEEN_DROPS = 3
     LOPSIDED_NODES = 1000  # Most rows of a larger tree go deeper than in a balanced one.
@@ -34,6 +38,7 @@ cdef wide_void sweep(
     cdef int64_t node, left, side, if_missing, if_absent
     cdef uint64_t goes_right
     cdef double cut, level
+    cdef const Signpost* post
     for i in range(n_rows):
         ends[i] = 0
     for node in range(store.starts[tree + 1] - store.starts[tree]):
@@ -42,7 +47,12 @@ cdef wide_void sweep(
         left, cut = node + root[node].offset, root[node].cut.value
         x = block.values + root[node].term * block.stride
         if_missing, if_absent = missing_side(rules[node]), heavier_side(rules[node])
-        if rules[node] & LEVEL_LIST:
+        post = block.signs.posts + node if block.signs.posts != NULL else NULL
+        if rules[node] & LEVEL_LIST and post != NULL and post.last > 2:
+            for i in range(n_rows):
+                side = read_sign(block.signs.words, post, bits_of(x[block.to_places + i]))
+                ends[i] = left + side - GO_LEFT if ends[i] == node else ends[i]
+        elif rules[node] & LEVEL_LIST:
             for i in range(n_rows):
                 if ends[i] == node:
                     side = side_of(root + node, rules[node], store.levels, x[i])
@@ -66,104 +76,82 @@ cdef wide_void sweep(
                 ends[i] = side if ends[i] == node else ends[i]
 
 
-cdef inline Py_ssize_t step_from(
-    const Node* node, uint8_t rule, const int32_t* levels, double x, bint on_levels, bint stop
+cdef inline const Fork* next_fork(
+    const Block* block, const Fork* fork, const double* row
 ) noexcept nogil:
-    """How far a row moves: as `side_of` has it, but with no branch for numbers and masks."""
-    cdef int64_t side = x >= node.cut.value, known = x == x, masked
-    cdef uint64_t level, goes_right
-    if on_levels:
-        if rule & LEVEL_LIST and known:
-            side = side_of(node, rule, levels, x)
-            side, known = side & 1, side != UNKNOWN
-        masked = rule & LEVEL_MASKS
-        level = <uint64_t><int64_t>min(<double>MASK_BITS, max(0.0, x) if x == x else 0.0)
-        goes_right = node.cut.masks[1]
-        side = side & ~masked | goes_right >> level & masked
-        known &= ~masked | (goes_right | node.cut.masks[0]) >> level & 1
-    cdef int64_t learned = (x != x) & ((rule & (MISSING_LEFT | MISSING_RIGHT)) != 0)
-    cdef int64_t otherwise = (rule & (MISSING_RIGHT if learned else HEAVY_RIGHT)) != 0
-    side = side & known | otherwise & ~known
-    return (node.offset + side) & -(known | learned | (not stop)) & -<int64_t>(node.offset != 0)
+    """A row that has arrived stays where it is."""
+    cdef const double* x = row + fork.term * block.stride
+    cdef int64_t sign
+    if Fork is Node:
+        return fork + fork.offset + <Py_ssize_t>(x[0] >= fork.cut.value)
+    else:
+        sign = read_sign(block.signs.words, fork, bits_of(x[block.to_places]))
+        return fork + (fork.offset + sign - GO_LEFT + (x[0] >= fork.cut) & -<int64_t>(sign != STAY))
 
 
-cdef struct Way:
-    # A tree, and how to walk it. Each walk is compiled with its `plain` and `on_levels` in place.
-    const Node* root
-    const uint8_t* rules
-    const int32_t* levels
-    Py_ssize_t stride
-    bint stop
-
-
-cdef inline const Node* next_node(
-    const Way* way, bint plain, bint on_levels, const Node* node, const double* row
-) noexcept nogil:
-    if plain:
-        return node + node.offset + <Py_ssize_t>(row[node.term * way.stride] >= node.cut.value)
-    return node + step_from(
-        node, way.rules[node - way.root], way.levels, row[max(node.term, 0) * way.stride],
-        on_levels, way.stop,
-    )
-
-
-cdef inline void follow(
-    Way way, bint plain, bint on_levels, int usual_depth, const double* values,
-    const uint32_t* rows, Py_ssize_t n, int64_t* ends,
+cdef flat_void follow(
+    const Fork* root, Block block, int usual_depth, const uint32_t* rows, Py_ssize_t n,
+    int64_t* ends,
 ) noexcept nogil:
     """Move many rows a step in turn, so that their loads overlap.
 
     All go down to the usual depth; from there, those that have arrived are dropped now and then.
     """
-    cdef const Node* nodes[BLOCK_ROWS]
+    cdef const Fork* forks[BLOCK_ROWS]
     cdef const double* moving[BLOCK_ROWS]
-    cdef const Node* lanes[LANES]
-    cdef const Node* node
+    cdef const Fork* lanes[LANES]
+    cdef const Fork* fork
     cdef const double* row
-    cdef Py_ssize_t i, lane, kept, first = 0, _
+    cdef Py_ssize_t i, lane, kept, first = 0, steps = STEPS_BETWEEN_DROPS, _
     for i in range(n):
-        nodes[i], moving[i] = way.root, values + rows[i]
+        forks[i], moving[i] = root, block.values + rows[i]
     while first + LANES <= n:
         for lane in range(LANES):
-            lanes[lane] = way.root
-        if plain and rows[first + LANES - 1] == rows[first] + LANES - 1:
+            lanes[lane] = root
+        if rows[first + LANES - 1] == rows[first] + LANES - 1:
             row = moving[first]
             for _ in range(usual_depth):
                 for lane in range(LANES):
-                    lanes[lane] = next_node(&way, True, False, lanes[lane], row + lane)
+                    lanes[lane] = next_fork(&block, lanes[lane], row + lane)
         else:
             for _ in range(usual_depth):
                 for lane in range(LANES):
-                    row = moving[first + lane]
-                    lanes[lane] = next_node(&way, plain, on_levels, lanes[lane], row)
+                    lanes[lane] = next_fork(&block, lanes[lane], moving[first + lane])
         for lane in range(LANES):
-            nodes[first + lane] = lanes[lane]
+            forks[first + lane] = lanes[lane]
         first += LANES
     while n:
         kept = 0
         for i in range(n):
-            node, row = nodes[i], moving[i]
-            ends[row - values] = node - way.root
-            nodes[kept], moving[kept] = node, row
-            if plain or not way.stop:
-                kept += node.offset != 0
+            fork, row = forks[i], moving[i]
+            ends[row - block.values] = fork - root
+            forks[kept], moving[kept] = fork, row
+            if Fork is Node:
+                kept += fork.offset != 0
             else:
-                kept += next_node(&way, plain, on_levels, node, row) != node
+                kept += next_fork(&block, fork, row) != fork
+        steps = 2 * steps if 8 * kept > 7 * n else STEPS_BETWEEN_DROPS  # Longer in a long chain.
         n = kept
-        for _ in range(STEPS_BETWEEN_DROPS):
+        for _ in range(steps):
             for i in range(n):
-                nodes[i] = next_node(&way, plain, on_levels, nodes[i], moving[i])
+                forks[i] = next_fork(&block, forks[i], moving[i])
 
 
-cdef flat_void follow_any(
-    Way way, int depth, const Block* block, const uint32_t* rows, Py_ssize_t n, int64_t* ends
+cdef inline int64_t finish_alone(
+    const Store* store, Py_ssize_t node, const Block* block, Py_ssize_t row, bint stop
 ) noexcept nogil:
-    if block.plain:
-        follow(way, True, False, depth, block.values, rows, n, ends)
-    elif block.on_levels:
-        follow(way, False, True, depth, block.values, rows, n, ends)
-    else:
-        follow(way, False, False, depth, block.values, rows, n, ends)
+    cdef int side
+    while store.nodes[node].offset:
+        side = side_of(
+            store.nodes + node, store.rules[node], store.levels,
+            block.values[store.nodes[node].term * block.stride + row],
+        )
+        if side == UNKNOWN and stop:
+            break
+        node += store.nodes[node].offset + (
+            heavier_side(store.rules[node]) if side == UNKNOWN else side
+        )
+    return node
 
 
 cdef void walk(
@@ -179,10 +167,17 @@ cdef void walk(
 
     With `stop`, a row for which a split learned no side ends there.
     """
-    cdef Py_ssize_t start = store.starts[tree], n_nodes = store.starts[tree + 1] - start
-    cdef Way way = Way(store.nodes + start, store.rules + start, store.levels, block.stride, stop)
+    cdef Py_ssize_t i, start = store.starts[tree], n_nodes = store.starts[tree + 1] - start
     cdef int depth = bit_length(n_nodes) + (n_nodes > LOPSIDED_NODES) * 3 - 1
-    if n_nodes == 1 or n_nodes <= SWEEP_NODES and n_rows >= LANES and (block.plain or not stop):
+    cdef bint signposted = block.signs.posts != NULL
+    if n_nodes <= SWEEP_NODES and n_rows >= LANES and (block.plain or not stop):
         sweep(store, tree, block, ends)
+    elif block.plain and n_rows > 1:
+        follow(store.nodes + start, block[0], depth, rows, n_rows, ends)
     else:
-        follow_any(way, depth, block, rows, n_rows, ends)
+        if signposted:
+            follow(block.signs.posts, block[0], depth, rows, n_rows, ends)
+        for i in range(n_rows):
+            ends[rows[i]] = finish_alone(
+                store, start + (ends[rows[i]] if signposted else 0), block, rows[i], stop
+            ) - start

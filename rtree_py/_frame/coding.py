@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from .clock import Clock, learn_clock
 from .vectors import (
     TEMPORAL,
     FloatArray,
     Vector,
+    categorical,
     conform,
     level_name,
     level_positions,
@@ -40,6 +42,11 @@ class Coding:
     @cached_property
     def positions(self) -> dict[Any, int]:
         return level_positions(self.values)
+
+    @cached_property
+    def dtype(self) -> pd.CategoricalDtype:
+        ordered = self.kind == "ordered"
+        return categorical([], self.values, ordered=ordered, level_type=self.level_type).dtype
 
     def apply(self, vector: Vector, name: str, unseen: list[str]) -> FloatArray:
         """Code new values. Levels that training did not have are added to `unseen`."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .coding import NUMBER, Coding, TermKind
 from .expression import Column, Expression, Rows, evaluate
@@ -121,5 +122,7 @@ class Response:
 
     def labels(self, positions: Any) -> Any:
         """The labels at class positions, where NaN or -1 is missing."""
-        codes = np.asarray(positions, dtype=np.float64)
+        codes = np.asarray(positions)
+        if codes.dtype.kind == "i" and self.term.kind != "boolean":
+            return pd.Categorical.from_codes(codes, dtype=self.term.coding.dtype, validate=False)
         return self.term.decode(np.where(codes < 0, np.nan, codes))

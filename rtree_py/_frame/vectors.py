@@ -250,7 +250,7 @@ def without_unused_levels(vector: Vector) -> Vector:
     used = used_levels(vector)
     if used.all():
         return vector
-    levels = tuple(level for level, keep in zip(vector.levels, used, strict=True) if keep)
+    levels = tuple([vector.levels[position] for position in np.flatnonzero(used).tolist()])
     return Vector(vector.kind, vector.per_row(np.cumsum(used) - 1), levels)
 
 
@@ -264,6 +264,8 @@ def level_positions(levels: Sequence[Any]) -> dict[Any, int]:
 def recode(vector: Vector, positions: dict[Any, int], unseen: list[str]) -> FloatArray:
     """Each row's position among known levels; other values become NaN and join `unseen`."""
     vector = as_levels(vector)
+    if len(vector.values) < len(vector.levels):
+        vector = without_unused_levels(vector)
     found = [
         positions[level] if level in positions else positions.get(level_name(level), np.nan)
         for level in vector.levels
