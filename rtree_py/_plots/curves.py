@@ -13,7 +13,7 @@ from .canvas import BLUE, GREY, RED, add_legend, axes_or_new, colours, name_axes
 
 MOST_MARKERS = 60  # A longer path is a line in a band, on a logarithmic axis.
 TICK_ROOM = 42.0  # Points.
-ROUND_SIZES = np.outer(10.0 ** np.arange(10), [1, 2, 5]).ravel()
+ROUND_SIZES = [np.outer(10.0 ** np.arange(10), each).ravel() for each in ([1, 2, 5], [1, 3], [1])]
 LOSS_NAMES = {"misclass": "misclassifications"}
 
 
@@ -50,7 +50,7 @@ def plot_path(
         ax.set_xscale("log")
         ax.xaxis.set_minor_locator(NullLocator())
         # A round size takes the k of the smallest subtree that has so many leaves.
-        rounds = ROUND_SIZES[(ticks[0] <= ROUND_SIZES) & (ticks[-1] >= ROUND_SIZES)]
+        rounds = _round_sizes(ticks[0], ticks[-1], size_in_points(ax)[0])
         if len(rounds) > 2:
             ticks, firsts = rounds, firsts[np.searchsorted(ticks, rounds)]
     kept = _spaced(np.log(ticks) if is_long else ticks, size_in_points(ax)[0])
@@ -62,6 +62,15 @@ def plot_path(
     top.set_xlabel("k")
     ax.spines["right"].set_visible(True)
     return ax
+
+
+def _round_sizes(least: float, most: float, width: float) -> FloatArray:
+    """The finest regular ticks of a logarithmic axis that all have room."""
+    for series in ROUND_SIZES:
+        rounds: FloatArray = series[(least <= series) & (series <= most)]
+        if len(rounds) < 2 or len(_spaced(np.log(rounds), width)) == len(rounds):
+            break
+    return rounds
 
 
 def _spaced(positions: FloatArray, width: float) -> list[int]:
@@ -111,7 +120,7 @@ def plot_trace(values: ArrayLike, *, burn_in: int, ylabel: str, ax: Axes | None 
             handles += lines
             names.append(f"chain {number}")
     if handles:
-        add_legend(ax, handles, names, beside=len(handles) > 5)
+        add_legend(ax, handles, names, beside=True)  # A trace leaves no corner free.
     name_axes(ax, "sweep", ylabel)
     ax.set_xlim(0, len(sweeps) + 1)
     return ax

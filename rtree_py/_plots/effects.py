@@ -1,15 +1,19 @@
 """What the terms do: their importance, and the partial dependence on one or two of them."""
 
+from collections.abc import Callable
+from itertools import cycle
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from .._core.store import FloatArray
+from .._report.numbers import format_number
 from .canvas import (
     BLUE,
     GREY,
@@ -27,9 +31,12 @@ from .text import PLAIN, one_line
 IMPORTANCE_NAMES = {
     "impurity": "impurity importance",
     "permutation": "permutation importance",
-    "splits": "importance by splits",
+    "splits": "share of splits",
 }
 MOST_LINES = 6
+# Trees often give two levels the same curve, and dashes let both be seen.
+DASHES: tuple[Any, ...] = ("-", (0, (6, 2)), (0, (3, 3)), (0, (1, 2)))
+LONG_GRID = 10
 
 
 def plot_importance(
@@ -74,11 +81,38 @@ def _response_name(series: "pd.Series[float]") -> str:
     return "partial dependence" if series.name is None else str(series.name)
 
 
+def _levels_if_few(grid: "pd.Index[Any]") -> "pd.Index[Any]":
+    """A few consecutive whole numbers, such as an indicator's, are drawn like a factor's levels."""
+    if grid.dtype.kind not in "iuf" or len(grid) > MOST_LINES:
+        return grid
+    values = grid.to_numpy(float)
+    if not (values[0].is_integer() and (np.diff(values) == 1).all()):
+        return grid
+    return pd.Index([f"{value:.0f}" for value in values], name=grid.name)
+
+
+def _hide_far_ends(
+    axis: Axis, set_limits: Callable[[float, float], object], grid: "pd.Index[Any]"
+) -> None:
+    """Stop short of an outlier that would squeeze the rest of the grid, and say so on the axis."""
+    if grid.dtype.kind not in "iuf" or len(grid) < LONG_GRID:
+        return
+    lowest, low, high, highest = np.sort(grid.to_numpy(float))[[0, 1, -2, -1]]
+    span = high - low
+    start = low - span / 10 if low - lowest > 2 * span else lowest
+    end = high + span / 10 if highest - high > 2 * span else highest
+    if span and (start, end) != (lowest, highest):
+        set_limits(start, end)
+        whole = f"{format_number(lowest, 4)} to {format_number(highest, 4)}"
+        axis.label.set_text(f"{axis.label.get_text()} (part of {whole})")
+
+
 def _lines(
     ax: Axes, grid: "pd.Index[Any]", values: FloatArray, name: str, groups: "pd.Index[Any] | None"
 ) -> None:
     """A line for each column of `values`; over levels, points, since nothing lies between."""
     name_axes(ax, "", name)
+    grid = _levels_if_few(grid)
     positions = place_values(ax, ax.xaxis, grid, str(grid.name))
     n_lines = values.shape[1]
     style: dict[str, Any] = {"linewidth": 1.6, "marker": "o" if len(grid) == 1 else ""}
@@ -88,17 +122,25 @@ def _lines(
         nudges = (np.arange(n_lines) - (n_lines - 1) / 2) * min(0.1, 0.6 / n_lines)
         ax.set_xlim(-0.5, len(grid) - 0.5)
         ax.grid(axis="y", linewidth=0.5, alpha=0.5)
+    else:
+        # The line is known only at these marks, which thin out where the rows do.
+        ax.vlines(positions, 0, 0.025, GREY, linewidth=0.6, transform=ax.get_xaxis_transform())
     lines = [
         ax.plot(positions + nudge, column, color=colour, **style)[0]
         for column, nudge, colour in zip(values.T, nudges, colours(n_lines), strict=True)
     ]
+    if not is_discrete(grid):
+        _hide_far_ends(ax.xaxis, ax.set_xlim, grid)
+        for line, dashes in zip(lines, cycle(DASHES)):
+            line.set_linestyle(dashes)
     if groups is not None:
         add_legend(ax, lines, list(groups), groups.name, beside=True)
 
 
 def _two_terms(ax: Axes, table: "pd.Series[float] | pd.DataFrame", index: pd.MultiIndex) -> None:
     (rows, first), (columns, second) = (index.get_level_values(i).factorize() for i in (0, 1))
-    first, second = pd.Index(first, name=index.names[0]), pd.Index(second, name=index.names[1])
+    first = _levels_if_few(pd.Index(first, name=index.names[0]))
+    second = _levels_if_few(pd.Index(second, name=index.names[1]))
     surface = np.full((len(first), len(second), *table.shape[1:]), np.nan)
     surface[rows, columns] = table.to_numpy(float)
     if isinstance(table, pd.Series):
@@ -106,8 +148,9 @@ def _two_terms(ax: Axes, table: "pd.Series[float] | pd.DataFrame", index: pd.Mul
             if is_discrete(groups) and len(groups) <= MOST_LINES:
                 _lines(ax, grid, values, _response_name(table), groups)
                 return
-    x = _cell_edges(place_values(ax, ax.xaxis, first, str(first.name)))
-    y = _cell_edges(place_values(ax, ax.yaxis, second, str(second.name)))
+    x, y = _cell_edges(ax, ax.xaxis, first), _cell_edges(ax, ax.yaxis, second)
+    _hide_far_ends(ax.xaxis, ax.set_xlim, first)
+    _hide_far_ends(ax.yaxis, ax.set_ylim, second)
     if isinstance(table, pd.Series):
         mesh = ax.pcolormesh(x, y, surface.T, cmap="viridis", rasterized=True)
         add_colour_bar(ax, mesh, _response_name(table))
@@ -123,8 +166,8 @@ def _two_terms(ax: Axes, table: "pd.Series[float] | pd.DataFrame", index: pd.Mul
     add_legend(ax, patches, list(table.columns[shown]), "likeliest class", beside=True)
 
 
-def _cell_edges(centres: FloatArray) -> FloatArray:
-    if len(centres) == 1:
-        return np.array([centres[0] - 0.5, centres[0] + 0.5])
-    middles: FloatArray = (centres[1:] + centres[:-1]) / 2
-    return np.array([2 * centres[0] - middles[0], *middles, 2 * centres[-1] - middles[-1]])
+def _cell_edges(ax: Axes, axis: Axis, grid: "pd.Index[Any]") -> FloatArray:
+    """Cells meet halfway between points, and a map of numbers ends where its grid does."""
+    centres = place_values(ax, axis, grid, str(grid.name))
+    margin = 0.5 if is_discrete(grid) or len(grid) == 1 else 0.0
+    return np.array([centres[0] - margin, *(centres[1:] + centres[:-1]) / 2, centres[-1] + margin])

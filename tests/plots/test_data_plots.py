@@ -122,6 +122,56 @@ def test_partial_dependence_draws_its_table(load):
     )
 
 
+def test_a_map_of_numbers_ends_where_its_grid_does(load):
+    carseats = load("carseats")
+    ax = rt.tree("Sales ~ .", carseats).plot_partial_dependence(["Price", "Age"], grid=100)
+    assert ax.get_ylim() == (carseats.Age.min(), carseats.Age.max())
+
+
+def test_marks_show_where_the_dependence_was_computed(load):
+    fit = rt.tree("accel ~ times", load("mcycle"))
+    marks = fit.plot_partial_dependence("times", grid=[5, 20, 22.5]).collections[0]
+    assert [segment[0, 0] for segment in marks.get_segments()] == [5, 20, 22.5]
+
+
+def test_an_outlier_does_not_squeeze_the_dependence():
+    x, z = np.random.default_rng(0).random((2, 500))
+    x[:2], z[0] = (0, 1000), -1000
+    fit = rt.tree("y ~ x + z", {"x": x, "z": z, "y": np.sin(6 * x) + (z > 0.5)})
+    line, surface = fit.plot_partial_dependence("x"), fit.plot_partial_dependence(["x", "z"])
+    assert line.get_xlabel() == surface.get_xlabel() == "x (part of 0 to 1000)"
+    for limits in line.get_xlim(), surface.get_xlim(), surface.get_ylim():
+        np.testing.assert_allclose(limits, (0, 1), atol=0.1)
+
+
+def test_levels_with_the_same_curve_can_both_be_seen(load):
+    fit = rt.tree("Sales ~ Price + ShelveLoc", load("carseats"), max_depth=2)
+    bad, _, medium = fit.plot_partial_dependence(["Price", "ShelveLoc"]).lines
+    np.testing.assert_array_equal(bad.get_ydata(), medium.get_ydata())
+    assert (bad.is_dashed(), medium.is_dashed()) == (False, True)
+
+
+def test_an_indicator_is_drawn_like_a_factor(load):
+    fit = rt.boost("medv ~ chas + rm", load("boston"))
+    ax = fit.plot_partial_dependence("chas")
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["0", "1"]
+    assert ax.lines[0].get_linestyle() == "None"
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), fit.partial_dependence("chas"))
+    assert legend_names(fit.plot_partial_dependence(["chas", "rm"])) == ["0", "1"]
+
+
+def test_a_long_path_has_regular_ticks():
+    sizes = np.arange(1600, 0, -1)
+    ax = _plots.plot_path(sizes, 1 / sizes, 1 / sizes, method="deviance")
+    assert list(ax.get_xticks()) == [1, 3, 10, 30, 100, 300, 1000]
+
+
+def test_the_legend_of_a_trace_covers_no_chain():
+    ax = _plots.plot_trace(np.random.default_rng(0).random((4, 500)), burn_in=10, ylabel="sigma")
+    ax.figure.canvas.draw()
+    assert ax.get_legend().get_window_extent().x0 >= ax.bbox.x1
+
+
 def test_curves_and_traces():
     table = pd.DataFrame({"training": [3, 2, 1], "cv": [4, 2, 3]}, index=[1, 2, 3])
     ax = _plots.plot_curves(table, ylabel="error", best=2)
