@@ -1,12 +1,9 @@
 import functools
 
-import matplotlib
 import numpy as np
 import pytest
 
 from rtree_py import datasets
-
-matplotlib.use("Agg")
 
 
 @pytest.fixture(scope="session")

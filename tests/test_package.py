@@ -1,0 +1,101 @@
+import ast
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rtree_py as rt
+
+PACKAGE = Path(rt.__file__).parent
+ROOT = Path(__file__).parents[1]
+MAY_IMPORT = {
+    "_core": set(),
+    "_frame": set(),
+    "datasets": set(),
+    "_storage": {"_core", "_frame"},
+    "_report": {"_core", "_frame"},
+    "_plots": {"_core", "_frame", "_report"},
+    "_models": {"_core", "_frame", "_plots", "_report", "_storage"},
+    "estimators": {"_core", "_frame", "_models"},
+}
+
+
+def imported_modules(path):
+    package = ["rtree_py", *path.relative_to(PACKAGE).parts[:-1]]
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else []
+            base = base + (node.module.split(".") if node.module else [])
+            yield from ([*base, alias.name] for alias in node.names)
+
+
+def test_every_layer_is_listed():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT)
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_imports_run_one_way(layer):
+    for path in (PACKAGE / layer).rglob("*.py"):
+        used = {name[1] for name in imported_modules(path) if name[0] == "rtree_py"}
+        assert used - {layer} <= MAY_IMPORT[layer], path.name
+
+
+def test_the_core_knows_neither_tables_nor_other_layers():
+    for path in (PACKAGE / "_core").glob("*.p[xy]*"):
+        outside = re.findall(r"^\s*(?:from|import) (pandas|\.\.|rtree_py)", path.read_text(), re.M)
+        assert not outside, path.name
+
+
+def test_importing_loads_no_heavy_library():
+    heavy = "{'matplotlib', 'sklearn', 'formulaic', 'scipy', 'pooch'}"
+    code = f"import sys, rtree_py; print(sorted({heavy} & set(sys.modules)))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "[]"
+
+
+def test_type_information_is_shipped():
+    assert (PACKAGE / "py.typed").exists()
+    assert (PACKAGE / "_core" / "predict.pyi").exists()
+
+
+def public_callables():
+    for name in rt.__all__:
+        value = getattr(rt, name)
+        if inspect.isfunction(value):
+            yield value
+        elif inspect.isclass(value):
+            members = inspect.getmembers(value, inspect.isfunction)
+            yield from (method for name, method in members if not name.startswith("_"))
+    yield rt.datasets.load
+
+
+@pytest.mark.parametrize(
+    "function", dict.fromkeys(public_callables()), ids=lambda f: f.__qualname__
+)
+def test_public_functions_have_an_example_and_are_in_the_api_page(function):
+    assert ">>>" in function.__doc__
+    assert re.search(
+        rf"\b{function.__name__}\b", (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    )
+
+
+@pytest.mark.parametrize("fit", [rt.tree, rt.random_forest, rt.boost, rt.bart])
+def test_the_models_share_their_arguments_and_methods(fit, load):
+    parameters = inspect.signature(fit).parameters
+    assert list(parameters)[:2] == ["formula", "data"]
+    assert all(each.kind is each.KEYWORD_ONLY for each in list(parameters.values())[2:])
+    assert {"weights", "subset", "na_action", "num_threads", "progress"} <= set(parameters)
+    mcycle = load("mcycle")
+    model = fit("accel ~ times", mcycle)
+    assert model.predict(mcycle[5:8]).index.tolist() == [5, 6, 7]
+    assert model.importance().index.tolist() == model.terms == ["times"]
+    assert model.call == f"{fit.__name__}('accel ~ times', data)"
+    with pytest.raises(ValueError, match="num_threads"):
+        fit("accel ~ times", mcycle, num_threads=0)
+    with pytest.raises(TypeError, match="progress"):
+        fit("accel ~ times", mcycle, progress="yes")
