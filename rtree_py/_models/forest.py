@@ -141,10 +141,13 @@ def random_forest(
     with team_for(num_threads, cells_of(frame)) as team:
         frame = snapshot(frame, team)
         plan = _plan(frame, options, sorted_table(frame, team))
-    threads = thread_count(num_threads, options.num_trees * len(frame.y) * options.mtry)
+    cells_per_tree = len(frame.y) * options.mtry
+    threads = thread_count(num_threads, options.num_trees * cells_per_tree)
     joiner = ForestJoiner(options.num_trees)
     with progress_bar(progress, options.num_trees, "trees") as advance:
-        stream_batches(grow_trees, plan, seeds.tolist(), joiner.add, threads, executor, advance)
+        stream_batches(
+            grow_trees, plan, seeds.tolist(), joiner.add, threads, executor, advance, cells_per_tree
+        )
     forest, marks = joiner.finish(n_terms, plan.n_classes)
     out_of_bag = OutOfBag(forest, frame, marks, seeds, threads)
     leaf_rows = _leaf_rows(forest, frame, threads) if quantiles else None

@@ -21,7 +21,7 @@ from .out_of_bag import OutOfBag, OutOfBagScores
 from .running import run_batches
 from .training import target_of
 from .tree_fit import TreeFit
-from .tree_options import TreeControl, TreeOptions
+from .tree_options import IN_FOREST, TreeControl, TreeOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -271,7 +271,7 @@ class ForestFit(Ensemble):
         min_size = max(options.min_node_size + 1, 2 * options.min_bucket)
         control = TreeControl(options.min_bucket, min_size, 0.0)
         shared = self._schema, f"{self.call}.get_tree({index})", None, self._num_threads
-        return TreeFit(*shared, self._forest.tree(index), TreeOptions(control, na_action="forest"))
+        return TreeFit(*shared, self._forest.tree(index), TreeOptions(control, na_action=IN_FOREST))
 
     def _importance(self, kind: str) -> FloatArray:
         terms, n_terms = self._forest.trees.nodes["term"], self._forest.trees.n_terms

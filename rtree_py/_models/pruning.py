@@ -13,7 +13,7 @@ from .._core.store import FloatArray, IntArray
 from .alignment import AlignsOnArrival
 from .arguments import flag, whole_number
 from .tree_fit import TreeFit
-from .tree_losses import EPS, checked_scoring, route_new_rows
+from .tree_losses import EPS, checked_scoring
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -167,8 +167,7 @@ def prune_tree(
     if newdata is None:
         node_loss = scoring.on_training(nodes)
     else:
-        rows = route_new_rows(nodes, fit._schema, newdata, nwts, fit._threads(np.inf))
-        node_loss = scoring.on(nodes, rows)
+        node_loss = scoring.on(nodes, fit._route(newdata, nwts))
     steps, k = path_steps(sequence, k)
     return PruningPath(sequence, steps, k, sequence.losses(node_loss)[steps], scoring.method)
 

@@ -24,6 +24,7 @@ Advance = Callable[[int], object]
 CELLS_PER_THREAD = 20_000
 PROGRESS_DELAY = 1.5
 BATCHES_PER_THREAD = 10
+CELLS_PER_BATCH = 10_000_000  # About a second, so that a progress bar moves.
 # Each batch carries the table to its worker.
 EXECUTOR_BATCHES = 16
 
@@ -90,6 +91,7 @@ def stream_batches(
     threads: int,
     executor: Executor | None,
     advance: Advance,
+    cells_per_item: int = 0,
 ) -> None:
     """As `run_batches`, but each result goes to `collect` in its turn, and is not kept."""
     if executor is not None and not isinstance(executor, Executor):
@@ -97,7 +99,8 @@ def stream_batches(
             f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
             "with Dask, pass client.get_executor()"
         )
-    count = min(len(items), EXECUTOR_BATCHES if executor else BATCHES_PER_THREAD * threads)
+    local = max(BATCHES_PER_THREAD * threads, len(items) * cells_per_item // CELLS_PER_BATCH)
+    count = min(len(items), EXECUTOR_BATCHES if executor else local)
     batches = [items[i * len(items) // count : (i + 1) * len(items) // count] for i in range(count)]
     if executor is None and min(threads, count) <= 1:
         for batch in batches:

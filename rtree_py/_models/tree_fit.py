@@ -16,8 +16,8 @@ from .._frame import Frame, Schema
 from .arguments import flag, one_of
 from .dependence import Grid, average_leaves, mean_offset
 from .model import Model, Rows, split_shares, sum_by_term
-from .tree_losses import remeasure, route_new_rows
-from .tree_options import TreeControl, TreeOptions
+from .tree_losses import ScoredRows, remeasure, route_new_rows
+from .tree_options import IN_FOREST, TreeControl, TreeOptions
 from .tree_rows import RowFacts, row_facts
 
 if TYPE_CHECKING:
@@ -113,10 +113,18 @@ class TreeFit(Model):
     def _training_ends(self) -> NDArray[np.int32]:
         return self._ends(self._rows(None))
 
+    @property
+    def _stops(self) -> bool:
+        """Whether a row stops where a split cannot place it. In a forest's tree it goes on."""
+        return self._options.na_action != IN_FOREST
+
+    def _route(self, newdata: Any, nwts: Any) -> ScoredRows:
+        threads = self._threads(np.inf)
+        return route_new_rows(self._tree, self._schema, newdata, nwts, threads, self._stops)
+
     def _ends(self, rows: Rows) -> NDArray[np.int32]:
         threads = self._threads(len(rows.index))
-        stop = self._options.na_action != "forest"  # A forest's tree follows the heavier child.
-        ends: NDArray[np.int32] = find_nodes(self._tree, rows.columns, threads, stop=stop)[0]
+        ends: NDArray[np.int32] = find_nodes(self._tree, rows.columns, threads, stop=self._stops)[0]
         return ends
 
     @cached_property
@@ -182,10 +190,9 @@ class TreeFit(Model):
         return self._present(self._fitted(rows, split), rows.index, type)
 
     def _measured_on(self, newdata: Any, nwts: Any) -> "TreeFit":
-        tree = self._tree
-        rows = route_new_rows(tree, self._schema, newdata, nwts, self._threads(np.inf))
+        measured = remeasure(self._tree, self._route(newdata, nwts))
         shared = self._schema, self.call, None, self._num_threads
-        return TreeFit(*shared, remeasure(tree, rows), self._options, facts=RowFacts())
+        return TreeFit(*shared, measured, self._options, facts=RowFacts())
 
     def deviance(self, *, detail: bool = False) -> Any:
         """The deviance of the leaves, or with `detail` a Series of every node's.
@@ -276,7 +283,7 @@ class TreeFit(Model):
         >>> rt.tree("accel ~ times", rt.datasets.load("mcycle")).to_sql()[:4]
         'CASE'
         """
-        return _report.to_sql(self._tree, self._schema)
+        return _report.to_sql(self._tree, self._schema, self._stops)
 
     def to_dot(self) -> str:
         """The tree in Graphviz's DOT language.

@@ -90,11 +90,13 @@ def _loss_matrix(loss: Any, classes: list[Any]) -> FloatArray:
     return matrix
 
 
-def route_new_rows(tree: Tree, schema: Schema, newdata: Any, nwts: Any, threads: int) -> ScoredRows:
+def route_new_rows(
+    tree: Tree, schema: Schema, newdata: Any, nwts: Any, threads: int, stop: bool
+) -> ScoredRows:
     """Send the rows of `newdata` that have a response down the tree."""
     rows = schema.code(newdata, response=True, weights=nwts)
     assert rows.y is not None
-    ends = find_nodes(tree, Columns(rows.columns, len(rows.index)), threads, stop=True)[0]
+    ends = find_nodes(tree, Columns(rows.columns, len(rows.index)), threads, stop=stop)[0]
     y = rows.y if rows.offset is None else rows.y - rows.offset
     known = ~np.isnan(y)
     if not known.any():

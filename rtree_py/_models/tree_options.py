@@ -5,6 +5,7 @@ from typing import NamedTuple
 from .arguments import number, whole_number
 
 MINCUT, MINSIZE = 5, 10
+IN_FOREST = "forest"  # The `na_action` of a tree that was taken from one.
 
 
 class TreeControl(NamedTuple):

@@ -38,7 +38,12 @@ def _exponents(values: FloatArray) -> IntArray:
 def round_significant(values: FloatArray, digits: int) -> FloatArray:
     """R's ``signif``."""
     places = digits - 1 - _exponents(values)
-    return _shift(np.rint(_shift(values, places)), -places)
+    scaled = _shift(values, places)
+    # A mean that lies halfway must not round by the order in which its rows were added.
+    halves = np.floor(scaled) + 0.5
+    with np.errstate(invalid="ignore"):
+        halfway = np.abs(scaled - halves) < np.minimum(1e-13 * np.abs(scaled), 1e-6)
+    return _shift(np.rint(np.where(halfway, halves, scaled)), -places)
 
 
 def _common_format(values: FloatArray, digits: int) -> str:

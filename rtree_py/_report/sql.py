@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._core.store import MISSING_LEFT, MISSING_RIGHT, Tree
+from .._core.store import HEAVY_RIGHT, MISSING_LEFT, MISSING_RIGHT, Tree
 from .._frame import Column, Schema, Term
 from .labels import has_levels, routed_levels
 from .sql_syntax import (
@@ -32,8 +32,11 @@ from .sql_terms import member, number
 DEEPEST_NESTING = 6  # It leaves the parser room for the terms, and for the query around.
 
 
-def to_sql(tree: Tree, schema: Schema) -> str:
-    """The expression whose value is the tree's prediction: a number, or a class."""
+def to_sql(tree: Tree, schema: Schema, stop: bool = True) -> str:
+    """The expression whose value is the tree's prediction: a number, or a class.
+
+    Without `stop`, a row that a split cannot place follows the heavier child.
+    """
     classes = schema.response.classes
     if classes is None:
         results = list(map(double, tree.value.tolist()))
@@ -43,12 +46,12 @@ def to_sql(tree: Tree, schema: Schema) -> str:
     if tree.is_leaf[0]:
         case = f"CASE WHEN {TRUE} THEN {results[0]} END"
     else:
-        case = "\n".join(_case_lines(tree, schema, results))
+        case = "\n".join(_case_lines(tree, schema, results, stop))
     offsets = [_Tests(term).value for term in schema.offsets]
     return f"({' + '.join([case, *map(without_nan, offsets)])})" if offsets else case
 
 
-def _case_lines(tree: Tree, schema: Schema, results: list[str]) -> list[str]:
+def _case_lines(tree: Tree, schema: Schema, results: list[str], stop: bool) -> list[str]:
     terms, lefts, nesting = tree.nodes["term"].tolist(), tree.left.tolist(), _nesting(tree)
     tests = {term: _Tests(schema.terms[term]) for term in set(terms) if term >= 0}
     lines = ["CASE"]
@@ -66,7 +69,7 @@ def _case_lines(tree: Tree, schema: Schema, results: list[str]) -> list[str]:
             lines.append(f"{indent}{start} {results[node]}")
             continue
         side = int(nesting[left + 1] < nesting[left])
-        stops, goes = tests[term].at(tree, node, side, term in present)
+        stops, goes = tests[term].at(tree, node, side, term in present, stop)
         if stops:
             lines.append(f"{indent}WHEN {guard}{stops} THEN {results[node]}")
             present = present | {term}
@@ -136,10 +139,13 @@ class _Tests:
         time = self.term.decode(np.array([cut]))[0]
         return time_literal(pd.Timestamp(time)) if self.is_time_text else double(seconds_of(time))
 
-    def at(self, tree: Tree, node: int, side: int, is_present: bool) -> tuple[str, str]:
+    def at(self, tree: Tree, node: int, side: int, is_present: bool, stop: bool) -> tuple[str, str]:
         """The test for stopping at a split, if rows can; and for going to `side` otherwise."""
         rule = int(tree.rules[node])
         missing_side = 0 if rule & MISSING_LEFT else 1 if rule & MISSING_RIGHT else None
+        heavier = int(bool(rule & HEAVY_RIGHT))
+        if missing_side is None and not stop:
+            missing_side = heavier
         if has_levels(self.term):
             # A level that training never saw counts as missing; one absent from this node stops.
             sides = routed_levels(tree, node, len(self.term.levels))
@@ -147,7 +153,9 @@ class _Tests:
             if missing_side is None:
                 return is_not_true(self._member(placed)), self._member(sides[side])
             absent = sorted(set(range(len(self.term.levels))).difference(placed))
-            stops = self._member(absent) if absent else ""
+            stops = self._member(absent) if absent and stop else ""
+            if not stop:
+                sides[heavier].extend(absent)
             if missing_side == side:
                 return stops, is_not_true(self._member(sides[1 - side]))
             return stops, self._member(sides[side])

@@ -127,3 +127,9 @@ def test_labels_stay_text():
     assert "\x1b" not in str(fit)
     assert fit._repr_html_().count("<") == 2
     assert "<i>" not in Report("<i>", [("<i>", "<i>")]).html()
+
+
+def test_a_mean_halfway_between_roundings_prints_alike_in_any_row_order(load):
+    table = load("carseats")[:60]  # Its mean is 7.5795.
+    shuffled = (table.sample(frac=1, random_state=seed) for seed in range(20))
+    assert len({str(rt.tree("Sales ~ 1", rows)) for rows in shuffled}) == 1

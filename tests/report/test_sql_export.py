@@ -162,3 +162,14 @@ def test_what_sql_cannot_say_is_refused(term, cause):
     fit = rt.tree(f"y ~ {term}", table, **OVERGROWN)
     with pytest.raises(ValueError, match=f"cannot be written in SQL.*{cause}"):
         fit.to_sql()
+
+
+def test_a_forests_tree_follows_the_heavier_child():
+    forest = rt.random_forest("y ~ x + g", mixed(400, 1)[["y", "x", "g"]].dropna(), seed=1)
+    new = mixed(400, 2)
+    assert new["x"].isna().any()
+    for index in range(3):
+        assert_equals_predict(forest.get_tree(index), new)
+        assert forest.get_tree(index).predict(new).tolist() == (
+            forest.predict(new, per_tree=True)[index].tolist()
+        )
