@@ -6,7 +6,7 @@
 # revisions is a *sweep*, and the sum after each sweep is one draw from a posterior distribution.
 # The mean of the draws is the prediction, and their spread is its uncertainty.
 #
-# The R calls beside ours are those of the package dbarts.
+# Comments that start with `R:` give the same step in R, with the packages dbarts, gbm and ranger.
 
 # %%
 import matplotlib.pyplot as plt
@@ -31,7 +31,7 @@ print(sample)
 # The trace shows sigma, the standard deviation of the noise, after every sweep. The trees start
 # flat, so the first sweeps, the *burn-in*, are not kept. On so small a table a few would do.
 
-# %%
+# %% Four chains of sigma, with the burn-in shaded
 # R: plot(sample)
 sample.plot()
 
@@ -40,7 +40,7 @@ sample.plot()
 # adds the noise. The model has one sigma for all times, which makes that band too wide before the
 # impact.
 
-# %%
+# %% The posterior mean on mcycle, with its credible and prediction bands
 grid = pd.DataFrame({"times": np.linspace(2.4, 57.6, 300)})
 # R: colMeans(predict(sample, grid))
 curve = sample.predict(grid)
@@ -70,7 +70,7 @@ print(
 # split another rule. A move that fits better is likelier to be accepted, and the prior leans toward
 # small trees. Accepted or not, every leaf gets a new value.
 
-# %%
+# %% One tree before and after each kind of move
 # R: one <- bart(mcycle["times"], mcycle$accel, ntree = 1, nskip = 0, keeptrees = TRUE)
 one = rt.bart("accel ~ times", mcycle, num_trees=1, burn_in=0, seed=1)
 # R: predict(one, grid)
@@ -85,7 +85,7 @@ moves = {
     "prune": gained == -1,
     "change": moved & (gained == 0),
 }
-_, axes = plt.subplots(2, 2, sharex=True, sharey=True, figsize=(9, 6), layout="constrained")
+_, axes = plt.subplots(2, 2, sharex=True, sharey=True, figsize=(9, 6))
 for ax, (move, happened) in zip(axes.flat, moves.items(), strict=True):
     sweep = np.flatnonzero(happened)[0]
     ax.scatter(mcycle.times, mcycle.accel, s=5, color="lightgrey")
@@ -93,6 +93,8 @@ for ax, (move, happened) in zip(axes.flat, moves.items(), strict=True):
     ax.plot(grid.times, draws[sweep + 1], color="C1", label="after")
     ax.set_title(f"Sweep {sweep + 2}: {move}")
 axes[0, 0].legend()
+plt.setp(axes[1], xlabel="times")
+plt.setp(axes[:, 0], ylabel="accel")
 print(one.acceptance.round(2))
 
 # %% [markdown]
@@ -123,7 +125,7 @@ forest = rt.random_forest("AHD ~ .", train, seed=1)
 # error then settles, and more sweeps only steady it. Boosting has no such resting point: each
 # further tree fits the training rows more closely, so their number has to be chosen.
 
-# %%
+# %% Test error on the Heart data of BART, boosting and a forest
 BURN_IN = 100
 kept = chances[BURN_IN:]
 running = np.vstack([chances[:BURN_IN], kept.cumsum(axis=0) / np.arange(1, len(kept) + 1)[:, None]])
@@ -153,7 +155,7 @@ print(pd.Series(errors, name="test error").round(3))
 # BART's importance is each term's share of the splits. With 200 trees there are splits to spare,
 # and useless terms get nearly their share; with few trees, the terms must compete.
 
-# %%
+# %% Each term's share of BART's splits
 # R: few <- bart(heart[-14], as.numeric(heart$AHD == "Yes"), ntree = 10); colMeans(few$varcount)
 few = rt.bart("AHD ~ .", heart, num_trees=10, num_chains=4, seed=1)
 print(few.importance().round(3).head())
