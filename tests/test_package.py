@@ -99,3 +99,40 @@ def test_the_models_share_their_arguments_and_methods(fit, load):
         fit("accel ~ times", mcycle, num_threads=0)
     with pytest.raises(TypeError, match="progress"):
         fit("accel ~ times", mcycle, progress="yes")
+
+
+@pytest.mark.parametrize("fit", [rt.tree, rt.random_forest, rt.boost, rt.bart])
+def test_results_do_not_share_the_tables_index(fit, load):
+    mcycle = load("mcycle")
+    model = fit("accel ~ times", mcycle)
+    for result in model.predict(mcycle), model.predict():
+        result.index.name = "renamed"
+    assert mcycle.index.name is None
+    assert model.predict().index.name is None
+
+
+@pytest.mark.parametrize(
+    ("fit", "options"),
+    [
+        (rt.bart, {}),
+        (rt.boost, {"distribution": "bernoulli"}),
+        (rt.boost, {"monotone": {"Petal.Width": 1}}),
+    ],
+)
+def test_two_class_models_say_how_to_drop_a_class_without_rows(fit, options, load):
+    two = load("iris")[50:]
+    with pytest.raises(ValueError, match=r"write factor\(Species\)"):
+        fit("Species ~ .", two, **options)
+    assert fit("factor(Species) ~ .", two, **options).classes == ["versicolor", "virginica"]
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ({"y;x": [1, 2]}, {}, "right separator"),
+        ({"y": [1, 2], "x": [1, 2]}, {"subset": "x > 0"}, r"data.eval\('x > 0'\)"),
+    ],
+)
+def test_common_slips_get_a_hint(data, options, message):
+    with pytest.raises(ValueError, match=message):
+        rt.tree("y ~ x", data, **options)

@@ -26,6 +26,7 @@ NARROW_BINS, MOST_BINS = 255, 65_535
 # The share that a class without rows starts from, and the like for counts that are all 0.
 RAREST = 1e-12
 BIN_COST = 1.0  # Of a bin in one node, against a row at one depth.
+FEW_LEVELS, MOST_RARE = 16, 30
 PROGRESS_STEPS = 100
 STAGED_CELLS = 1 << 20
 
@@ -192,6 +193,33 @@ class BoostResult(NamedTuple):
     columns: BinnedTable | FloatArray  # The fit's own copy.
 
 
+def _rare_counts(table: BinnedTable, y: FloatArray, loss: Loss) -> FloatArray:
+    """For each factor, how many rows a level needs before its mean says as much as its noise.
+
+    That is the variance within levels over the variance between them, from a one-way analysis.
+    """
+    counts = np.zeros(len(table))
+    for term in np.flatnonzero((table.terms.kinds == FACTOR) & (table.n_bins > FEW_LEVELS)):
+        level = table.by_term[term].astype(np.intp)
+        sizes, n_rows = np.bincount(level), len(y)
+        if loss.n_outputs == 1:
+            centred = y - y.mean()
+            total = (centred**2).sum()
+            between = (np.bincount(level, centred) ** 2 / np.maximum(sizes, 1)).sum()
+        else:  # Summed over the classes' indicators.
+            cells, filled = np.unique(
+                level * loss.n_outputs + y.astype(np.intp), return_counts=True
+            )
+            overall = (np.bincount(y.astype(np.intp)) ** 2.0).sum() / n_rows
+            total = n_rows - overall
+            between = (filled**2.0 / sizes[cells // loss.n_outputs]).sum() - overall
+        n_levels = np.count_nonzero(sizes)
+        noise = max(total - between, 0) / (n_rows - n_levels) if n_rows > n_levels else np.inf
+        signal = (between - (n_levels - 1) * noise) / n_rows
+        counts[term] = noise / signal if noise < MOST_RARE * signal else MOST_RARE
+    return counts
+
+
 def _feed(columns: BinnedTable | FloatArray, plan: BoostPlan, weighted: bool, team: Team) -> Feed:
     if isinstance(columns, BinnedTable):
         n_leaves = plan.settings.max_leaves or 1
@@ -219,6 +247,8 @@ def boost_table(
         kept = columns.snapshot(team)
     else:
         kept = bin_columns(columns, plan.terms, plan.max_bins, team)
+        rare_counts = _rare_counts(kept, y, plan.loss)
+        plan = plan._replace(settings=plan.settings._replace(rare_counts=rare_counts))
     feed = _feed(kept, plan, plan.loss.curved or weights is not None, team)
     start = best_constant(plan.loss, outcome)
     scores = first_scores(start, offset, len(y))

@@ -20,7 +20,7 @@ cdef int prepare_levels(
     cdef Py_ssize_t i, n_classes = settings.n_classes
     cdef Py_ssize_t room = max_levels + 2
     cdef Py_ssize_t n_items = min(room * max(n_classes, 1), max_items + 2)
-    levels.one_vs_rest = settings.one_vs_rest
+    levels.one_vs_rest, levels.rare_count = settings.one_vs_rest, 0
     levels.subset_limit = min(settings.subset_limit, MAX_SUBSET_LEVELS)
     levels.level = <int32_t*>allocate(memory, 3 * room, sizeof(int32_t))
     levels.starts, levels.listed = levels.level + room, levels.level + 2 * room
@@ -149,10 +149,31 @@ cdef void key_by_component(Levels* levels, const Scorer* scorer) noexcept nogil:
             levels.keys[i] = -levels.keys[i]
 
 
+cdef void key_cautiously(Levels* levels) noexcept nogil:
+    """Ordered by their own means, many small levels can be cut to fit any noise.
+
+    So the rare ones share a key, and each mean is drawn toward the node's by `rare_count` rows.
+    """
+    cdef double count, rare_count = 0, rare_weight = 0, rare_sum = 0
+    cdef Py_ssize_t i
+    for i in range(levels.n):
+        if levels.count[i] < levels.rare_count:
+            rare_count += levels.count[i]
+            rare_weight += levels.weight[i]
+            rare_sum += levels.weight[i] * levels.y[i]
+    for i in range(levels.n):
+        levels.keys[i], count = levels.y[i], levels.count[i]
+        if count < levels.rare_count:
+            levels.keys[i], count = rare_sum / rare_weight, rare_count
+        levels.keys[i] *= count / (count + levels.rare_count)
+
+
 cdef void set_keys(Levels* levels, const Scorer* scorer) noexcept nogil:
     cdef Py_ssize_t i
     if levels.n <= 2:
         levels.keys[0], levels.keys[1] = 0, 1
+    elif scorer.criterion == SQUARES and levels.rare_count and levels.n > MAX_SUBSET_LEVELS:
+        key_cautiously(levels)
     elif scorer.criterion == SQUARES:
         for i in range(levels.n):
             levels.keys[i] = levels.y[i]

@@ -129,7 +129,7 @@ class ForestJoiner:
 
     def add(self, batch: tuple[Forest, Marks]) -> None:
         part, marks = batch
-        arrays = part.trees.nodes, part.trees.rules, part.draws, part.impurity
+        arrays: list[NDArray[Any]] = [part.trees.nodes, part.trees.rules, part.draws, part.impurity]
         first = self._starts[-1]
         self._starts += (part.trees.starts[1:] + first).tolist()
         end, n_done = self._starts[-1], len(self._starts) - 1

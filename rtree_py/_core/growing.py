@@ -36,6 +36,11 @@ class SortedTable:
     def ranks(self) -> NDArray[np.uint32]:
         return ranks_by_row(self.order)
 
+    def varying_terms(self) -> NDArray[np.int32]:
+        """Those with more than one value, if missing counts as one."""
+        first, last = (self.order[: len(self.values), end] >> np.uint64(32) for end in (0, -1))
+        return np.flatnonzero(first != last).astype(np.int32)
+
 
 class Response(NamedTuple):
     """`weights` include the counts, and are None only if `counts` is."""
@@ -60,7 +65,9 @@ class Settings(NamedTuple):
     one_vs_rest: bool = False
     list_ordered: bool = False  # Record the levels present at a cut on an ordered factor.
     subset_limit: int = 16
+    rare_counts: FloatArray | None = None  # By term: levels with fewer rows stay together.
     mtry: int = 0  # Terms drawn at each node; 0 takes all, in order.
+    drawable: NDArray[np.int32] | None = None  # The terms that they are drawn from.
     sort_below: int = 0  # Nodes of up to this many rows sort the terms that they search.
     directions: NDArray[np.int8] | None = None
     n_log_n: FloatArray | None = None

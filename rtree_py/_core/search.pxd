@@ -11,6 +11,7 @@ cdef class Searcher:
     cdef Levels levels
     cdef const uint8_t* kinds
     cdef const int8_t* directions
+    cdef const double* rare_counts
     cdef bint pass_missing
     cdef double* present_classes
     cdef list memory

@@ -17,6 +17,9 @@ cdef class Searcher:
         self.memory = [terms, settings]
         self.kinds = <const uint8_t*>address(terms.kinds, np.uint8)
         self.directions = <const int8_t*>address(settings.directions, np.int8, len(terms.kinds))
+        self.rare_counts = <const double*>address(
+            settings.rare_counts, np.float64, len(terms.kinds)
+        )
         self.pass_missing = settings.pass_missing
         prepare_scan(&self.scan, settings, self.memory)
         if terms.max_levels:
@@ -40,6 +43,8 @@ cdef class Searcher:
             leave_out_missing(&self.scan.scorer, items, entries, n_present, self.present_classes)
         if self.directions != NULL:
             self.scan.direction = self.directions[term]
+        if self.rare_counts != NULL:
+            self.levels.rare_count = self.rare_counts[term]
         if n_missing == 0 and rank_of(entries[0]) == rank_of(entries[n_present - 1]):
             improved = False
         elif self.kinds[term] == FACTOR:

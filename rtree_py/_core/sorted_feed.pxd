@@ -28,7 +28,9 @@ cdef class SortedFeed(Feed):
     cdef Entry* sorted_here
     cdef Entry* best_here
     cdef uint8_t* goes_right
-    cdef int32_t* terms
+    cdef const int32_t* drawable
+    cdef Py_ssize_t n_drawable
+    cdef int32_t* terms  # The same, shuffled.
     cdef Scope scopes[MAX_SCOPES]  # From large to small; number 0 stands for the table.
     cdef int n_scopes
     cdef uint16_t* new_rows

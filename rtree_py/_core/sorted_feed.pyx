@@ -81,6 +81,8 @@ cdef class SortedFeed(Feed):
         elif settings.max_leaves is None and team.size == 1:
             self.prepare_scopes(largest)
         if self.mtry:
+            self.drawable = <const int32_t*>address(settings.drawable, np.int32, self.mtry)
+            self.n_drawable = len(settings.drawable)
             self.terms = <int32_t*>allocate(self.memory, self.n_terms, sizeof(int32_t))
         if team.size > 1:
             self.splits = <Split*>allocate(self.memory, self.n_terms, sizeof(Split))
@@ -128,8 +130,8 @@ cdef class SortedFeed(Feed):
             root.size = keep_rows(self.source, self.n_rows, self.included, self.order)
             if root.size > self.sort_below and self.n_terms > 1:
                 self.team.run(<Task>filter_term, <void*>self, self.n_terms - 1)
-        for term in range(self.n_terms if self.mtry else 0):
-            self.terms[term] = term
+        for term in range(self.n_drawable):
+            self.terms[term] = self.drawable[term]
         self.sum_up(root, self.order)
         return 0
 
@@ -182,7 +184,7 @@ cdef class SortedFeed(Feed):
         for turn in range(self.mtry if self.mtry else self.n_terms):
             term = turn
             if self.mtry:  # The order of the draw breaks ties, so it favours no term.
-                i = turn + random_below(&self.random_state, self.n_terms - turn)
+                i = turn + random_below(&self.random_state, self.n_drawable - turn)
                 term = self.terms[i]
                 self.terms[i], self.terms[turn] = self.terms[turn], term
             tick(&self.workers[0].unchecked, size + 8)

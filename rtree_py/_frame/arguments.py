@@ -23,10 +23,12 @@ def per_row(value: Any, table: Table, argument: str) -> Any:
     """An array with an entry for each row of the table, from a name, a Series or a sequence."""
     if isinstance(value, str):
         if value not in table.arrays:
-            raise ValueError(
-                f"{argument}={value!r} is not a column of {table.argument}."
-                + suggestion(value, table.arrays)
-            )
+            hint = suggestion(value, table.arrays)
+            if value in table.index.names:
+                hint = f" For the index, pass {table.argument}.index.get_level_values({value!r})."
+            elif set(value) & set("<>="):
+                hint = f" For a condition, pass {table.argument}.eval({value!r})."
+            raise ValueError(f"{argument}={value!r} is not a column of {table.argument}.{hint}")
         return table.array(value)
     if isinstance(value, pd.Series) and table.labelled and not value.index.equals(table.index):
         if not value.index.is_unique:

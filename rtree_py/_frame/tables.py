@@ -24,10 +24,12 @@ class Table:
     argument: str
 
     def require(self, name: str) -> None:
-        if name not in self.arrays:
-            raise ValueError(
-                f"{self.argument} has no column {name!r}.{suggestion(name, self.arrays)}"
-            )
+        if name in self.arrays:
+            return
+        hint = suggestion(name, self.arrays)
+        if len(self.arrays) == 1 and {";", "\t"} & set(only := next(iter(self.arrays))):
+            hint = f" Its only column is {only!r}: read the file with the right separator."
+        raise ValueError(f"{self.argument} has no column {name!r}.{hint}")
 
     def array(self, name: str) -> Any:
         self.require(name)

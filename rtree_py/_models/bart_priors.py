@@ -10,6 +10,7 @@ from .._core.store import FloatArray
 from .._frame import Frame
 from .bart_options import BartOptions
 from .training import (
+    empty_classes_hint,
     matrix_of,
     refuse_class_offset,
     refuse_unsquarable,
@@ -41,6 +42,7 @@ def scaled_problem(frame: Frame, options: BartOptions) -> Scaled:
         raise ValueError(
             f"BART needs a response of numbers or of two classes, and {response.name} has "
             f"{len(response.classes)}; compare one class with the rest, or use random_forest"
+            + empty_classes_hint(frame)
         )
     weights, mean_weight = frame.weights, 1.0
     if weights is not None:

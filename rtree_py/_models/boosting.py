@@ -1,6 +1,6 @@
 """Fitting boosted trees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -26,7 +26,14 @@ from .boosting_fit import BoostFit, BoostOptions, BoostRecord, check_response
 from .folds import Codes, assign_folds
 from .model import sum_by_term
 from .running import progress_bar, run_batches, team_for, thread_count
-from .training import cells_of, refuse_pass, refuse_unsquarable, terms_of, weight_unit
+from .training import (
+    cells_of,
+    empty_classes_hint,
+    refuse_pass,
+    refuse_unsquarable,
+    terms_of,
+    weight_unit,
+)
 
 # A child needs this much curvature, in rows of mean weight; so separable classes stay finite.
 LEAST_CURVATURE = 1e-3
@@ -127,15 +134,19 @@ def boost(
     )
     random, folds = generator(seed), None
     seed = int(random.integers(2**63))
-    if cv_folds not in (None, 0) or rand is not None:
+    if isinstance(cv_folds, Sized):
+        raise TypeError("cv_folds is the number of folds; give each row's fold as rand")
+    if cv_folds or rand is not None:
         folds = assign_folds("cv_folds", cv_folds, len(frame.y), frame.folds, frame.groups, random)
-    elif groups is not None:
-        raise ValueError("groups keeps rows together in the folds, so it needs cv_folds")
+        if cv_folds and cv_folds != folds.max() + 1:
+            raise ValueError(f"cv_folds is {cv_folds}, but rand gives {folds.max() + 1} folds")
+    elif groups is not None or executor is not None:
+        raise ValueError("groups and executor are for the folds, so they need cv_folds")
     unit = weight_unit(frame.weights)
     outcome = Outcome(
         frame.y, None if frame.weights is None else frame.weights / unit, frame.offset
     )
-    plan = _plan(frame, outcome, options, _loss(frame, distribution, alpha), monotone)
+    plan = _plan(frame, outcome, options, _loss(frame, distribution, alpha, monotone), monotone)
     n_folds = 0 if folds is None else int(folds.max()) + 1
     cells = cells_of(frame)
     with progress_bar(progress, options.num_trees * (1 + n_folds), "trees") as advance:
@@ -161,7 +172,7 @@ def boost(
     return BoostFit(frame.schema, call, frame, num_threads, fit.boosted, options, record)
 
 
-def _loss(frame: Frame, distribution: str | None, alpha: float | None) -> Loss:
+def _loss(frame: Frame, distribution: str | None, alpha: float | None, monotone: Any) -> Loss:
     response = frame.schema.response
     n_classes = len(response.classes or ())
     if distribution is None:
@@ -169,11 +180,16 @@ def _loss(frame: Frame, distribution: str | None, alpha: float | None) -> Loss:
     one_of("distribution", distribution, *DISTRIBUTIONS)
     if n_classes == 1:
         raise ValueError(f"the response {response.name} has only one class")
+    if isinstance(monotone, Mapping) and monotone and distribution == "multinomial":
+        raise ValueError(
+            "monotone has no meaning with distribution='multinomial'" + empty_classes_hint(frame)
+        )
     fitting = {"multinomial": n_classes > 0, "bernoulli": n_classes <= 2}
     if not fitting.get(distribution, n_classes == 0):
         holds = f"{n_classes} classes" if n_classes else "numbers; to classify, write factor()"
         raise ValueError(
             f"distribution={distribution!r} does not suit {response.name}, which holds {holds}"
+            + empty_classes_hint(frame)
         )
     if distribution == "multinomial" and frame.offset is not None:
         raise ValueError("offset() has no meaning with distribution='multinomial'")
@@ -194,19 +210,17 @@ def _plan(
         min_count=options.min_bucket,
         min_weight=classifies * LEAST_CURVATURE * outcome.total_weight / len(frame.y),
         max_leaves=options.interaction_depth + 1,
-        directions=_directions(frame.schema, loss, monotone),
+        directions=_directions(frame.schema, monotone),
     )
     steps = options.num_trees, options.shrinkage, options.bag_fraction, options.max_bins
     return BoostPlan(terms_of(frame.schema), settings, loss, *steps)
 
 
-def _directions(schema: Schema, loss: Loss, monotone: Any) -> NDArray[np.int8] | None:
+def _directions(schema: Schema, monotone: Any) -> NDArray[np.int8] | None:
     if monotone is not None and not isinstance(monotone, Mapping):
         raise TypeError(f"monotone must be a dict such as {{'x': 1}}, not {monotone!r}")
     if not monotone:
         return None
-    if loss.distribution == "multinomial":
-        raise ValueError("monotone has no meaning with distribution='multinomial'")
     directions = np.zeros(len(schema.terms), np.int8)
     for name, direction in monotone.items():
         position = schema.term_position(name)

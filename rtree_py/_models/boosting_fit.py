@@ -204,14 +204,13 @@ class BoostFit(Ensemble):
         from .. import _plots
 
         curves = {
-            "Training": self.train_error,
-            "Cross-validation": self.cv_error,
-            "New data": None if newdata is None else self.error_curve(newdata),
+            "training": self.train_error,
+            "cross-validation": self.cv_error,
+            "new data": None if newdata is None else self.error_curve(newdata),
         }
         table = pd.DataFrame({name: curve for name, curve in curves.items() if curve is not None})
         error = ERROR_NAMES[self.distribution]
-        label = error[0].upper() + error[1:]
-        return _plots.plot_curves(table, ylabel=label, best=self.best_num_trees, ax=ax)
+        return _plots.plot_curves(table, ylabel=error, best=self.best_num_trees, ax=ax)
 
     def _importance(self, kind: str) -> FloatArray:
         if kind == "impurity":

@@ -58,6 +58,8 @@ def make_grid(frame: Frame, terms: str | Sequence[str], grid: Any) -> Grid:
 
 def _axis(term: Term, column: FloatArray, wanted: Any) -> FloatArray:
     if not isinstance(wanted, Real):
+        if np.ndim(wanted) != 1:
+            raise TypeError(f"grid must be a number of points or a list of values, not {wanted!r}")
         values = term.encode(wanted)
     else:
         count = whole_number("grid", wanted, 2)

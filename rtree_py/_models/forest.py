@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core.columns import Columns
 from .._core.forests import Forest, ForestJoiner, ForestPlan, LeafRows, grow_trees
@@ -73,7 +74,8 @@ def random_forest(
     num_trees : int
     mtry : int, optional
         How many terms each split draws: by default the square root of their number, rounded
-        down. All of them gives bagging.
+        down. All of them gives bagging. Constant and wholly missing terms are never drawn, and do
+        not count.
     min_node_size : int, optional
         A node splits only if it holds more draws than this: 5, or 1 for classes.
     min_bucket : int
@@ -120,8 +122,6 @@ def random_forest(
         na_action=na_action,
     )
     n_terms, classifies = len(frame.columns), frame.schema.response.classes is not None
-    if mtry is None:
-        mtry = math.isqrt(n_terms)
     if min_node_size is None:
         min_node_size = 1 if classifies else 5
     if sample_fraction is None:
@@ -130,7 +130,7 @@ def random_forest(
         raise ValueError("quantiles=True needs a response of numbers")
     options = ForestOptions(
         whole_number("num_trees", num_trees),
-        whole_number("mtry", mtry, min(n_terms, 1), n_terms),
+        optional_whole_number("mtry", mtry, min(n_terms, 1), n_terms) or 0,
         whole_number("min_node_size", min_node_size),
         whole_number("min_bucket", min_bucket),
         optional_whole_number("max_depth", max_depth),
@@ -140,7 +140,11 @@ def random_forest(
     seeds = generator(seed).integers(2**64, size=options.num_trees, dtype=np.uint64)
     with team_for(num_threads, cells_of(frame)) as team:
         frame = snapshot(frame, team)
-        plan = _plan(frame, options, sorted_table(frame, team))
+        table = sorted_table(frame, team)
+    # A node that drew only constant terms would stay a leaf, so they count for nothing.
+    drawable = table.varying_terms()
+    options = options._replace(mtry=min(options.mtry or math.isqrt(len(drawable)), len(drawable)))
+    plan = _plan(frame, options, table, drawable)
     cells_per_tree = len(frame.y) * options.mtry
     threads = thread_count(num_threads, options.num_trees * cells_per_tree)
     joiner = ForestJoiner(options.num_trees)
@@ -154,7 +158,9 @@ def random_forest(
     return ForestFit(frame.schema, call, frame, num_threads, forest, options, out_of_bag, leaf_rows)
 
 
-def _plan(frame: Frame, options: ForestOptions, table: SortedTable) -> ForestPlan:
+def _plan(
+    frame: Frame, options: ForestOptions, table: SortedTable, drawable: NDArray[np.int32]
+) -> ForestPlan:
     n_classes, response = len(frame.schema.response.classes or ()), response_of(frame)
     if n_classes == 1:
         raise ValueError(f"the response {frame.schema.response.name} has only one class")
@@ -168,6 +174,7 @@ def _plan(frame: Frame, options: ForestOptions, table: SortedTable) -> ForestPla
         max_depth=options.max_depth,
         subset_limit=SUBSET_LIMIT,
         mtry=options.mtry,
+        drawable=drawable,
         sort_below=len(frame.y) if len(frame.columns) >= SORTING_RATIO * options.mtry > 0 else 0,
     )
     if settings.sort_below:

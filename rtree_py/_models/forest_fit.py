@@ -84,7 +84,9 @@ class ForestFit(Ensemble):
             ("Target node size", str(self.min_node_size)),
             ("Splitrule", "gini" if self._forest.n_classes else "variance"),
         ]
-        if self.r_squared is None:
+        if np.isnan(self.oob_error):
+            fields.append(("OOB prediction error", "none: no row was ever out of bag"))
+        elif self.r_squared is None:
             fields.append(("OOB prediction error", f"{100 * self.oob_error:.2f} %"))
         else:
             fields.append(("OOB prediction error (MSE)", format_number(self.oob_error, 7)))
@@ -134,8 +136,8 @@ class ForestFit(Ensemble):
         from .. import _plots
 
         error = "error rate" if self._forest.n_classes else "mean squared error"
-        curve = self.oob_curve().to_frame("Out of bag")
-        return _plots.plot_curves(curve, ylabel=f"Out-of-bag {error}", ax=ax)
+        curve = self.oob_curve().to_frame("out of bag")
+        return _plots.plot_curves(curve, ylabel=f"out-of-bag {error}", ax=ax)
 
     def _fitted(self, rows: Rows, n_trees: int | None = None) -> FloatArray:
         forest = self._forest.select(0, n_trees or self.num_trees)

@@ -98,7 +98,8 @@ class Model(AlignsOnArrival, ABC):
             if newdata is None
             else self._schema.code(newdata)
         )
-        return Rows(Columns(rows.columns, len(rows.index)), rows.index, rows.offset)
+        index = rows.index.view()  # Or naming a result's index would rename the table's.
+        return Rows(Columns(rows.columns, len(rows.index)), index, rows.offset)
 
     def _prediction_type(self, type: str | None, *others: str) -> str:
         """Check `type`, which may also be one of `others`."""
@@ -113,7 +114,8 @@ class Model(AlignsOnArrival, ABC):
         return one_of("type", type, *own, *others)
 
     def _class_index(self, name: str | None = None) -> "pd.Index[Any]":
-        return pd.Index(self.classes or [], name=name)
+        index: pd.Index[Any] = pd.Index(self.classes or [], name=name)
+        return index
 
     def _present(
         self, fitted: FloatArray, index: "pd.Index[Any]", type: str
@@ -235,7 +237,8 @@ class Model(AlignsOnArrival, ABC):
         """
         from .. import _plots
 
-        return _plots.plot_partial_dependence(self.partial_dependence(terms, grid=grid), ax=ax)
+        table = self.partial_dependence(terms, grid=grid).sort_index()
+        return _plots.plot_partial_dependence(table, ax=ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without its training rows, to exactly this path; see :func:`load`.

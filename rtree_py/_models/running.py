@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from threading import Event
@@ -23,6 +23,7 @@ Advance = Callable[[int], object]
 # Starting a thread costs about as much as growing a tree on this many cells.
 CELLS_PER_THREAD = 20_000
 PROGRESS_DELAY = 1.5
+SECONDS_BETWEEN_SIGNAL_CHECKS = 0.1
 BATCHES_PER_THREAD = 10
 CELLS_PER_BATCH = 10_000_000  # About a second, so that a progress bar moves.
 # Each batch carries the table to its worker.
@@ -120,6 +121,8 @@ def stream_batches(
         on_exit.callback(lambda: [future.cancel() for future in waiting])
         waiting.extend(executor.submit(function, shared, batch) for batch in batches)
         for batch in batches:
+            while not waiting[0].done():  # A signal does not always end an endless wait.
+                wait([waiting[0]], SECONDS_BETWEEN_SIGNAL_CHECKS)
             collect(aligned(waiting[0].result()))
             waiting.popleft()
             advance(len(batch))

@@ -75,6 +75,14 @@ def refuse_unsquarable(frame: Frame, least_range: float = 1 / LARGEST_RESPONSE) 
         )
 
 
+def empty_classes_hint(frame: Frame) -> str:
+    """The end of an error about the number of classes, if some of them have no rows."""
+    response = frame.schema.response
+    if response.classes is None or (n_used := len(np.unique(frame.y))) == len(response.classes):
+        return ""
+    return f". Only {n_used} of the classes have rows: write factor({response.name}) to keep those"
+
+
 def refuse_pass(na_action: object) -> None:
     if na_action == "pass":
         raise ValueError("na_action='pass' is for single trees; use 'keep', 'omit' or 'fail'")

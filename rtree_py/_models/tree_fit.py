@@ -106,7 +106,7 @@ class TreeFit(Model):
     @property
     def where(self) -> "pd.Series[int]":
         """The number of the node where each training row ends."""
-        index = self._frame_for("where").index
+        index = self._frame_for("where").index.view()
         return pd.Series(self._tree.numbers[self._training_ends], index, name="where")
 
     @cached_property
@@ -240,7 +240,7 @@ class TreeFit(Model):
         else:
             share = self._tree.shares[self._training_ends, frame.y.astype(np.intp)]
             residuals = (1 - share) / share if type == "pearson" else 0.0 - 2 * np.log(share)
-        return pd.Series(residuals, frame.index, name="residual")
+        return pd.Series(residuals, frame.index.view(), name="residual")
 
     @cached_property
     def _facts(self) -> RowFacts:

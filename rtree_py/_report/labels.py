@@ -61,12 +61,14 @@ def describe_splits(
     return sides
 
 
-def branch_labels(tree: Tree, schema: Schema, nodes: IntArray, pretty: int | None = 0) -> list[str]:
+def branch_labels(
+    tree: Tree, schema: Schema, nodes: IntArray, pretty: int | None = 0, room: int | None = None
+) -> list[str]:
     """The condition that leads to each of `nodes` from its parent."""
     below_root = nodes != 0
     parents = tree.layout.parent[nodes[below_root]]
     splits, split_of_node = np.unique(parents, return_inverse=True)
-    names, left, right = describe_splits(tree, schema, splits, pretty)
+    names, left, right = describe_splits(tree, schema, splits, pretty, room)
     texts = ["root", *map(str.__add__, names + names, left + right)]
     choices = np.zeros(len(nodes), np.int64)
     is_right = nodes[below_root] - tree.left[parents]

@@ -10,6 +10,7 @@ from .labels import branch_labels, printable
 from .numbers import checked_digits, format_rounded, format_vector, format_weights
 
 PREVIEW_NODES = 255
+PREVIEW_ROOM = 200  # Characters for a list of levels.
 FULL_DEPTH = 62  # Below this, node numbers outgrow 64 bits.
 KEPT_DIGITS = 6
 
@@ -24,15 +25,15 @@ def node_table(tree: Tree, schema: Schema, *, digits: int = 4, pretty: int | Non
 
 
 def node_table_preview(tree: Tree, schema: Schema) -> str:
-    """The node table; of a large tree, only the top levels."""
+    """The node table; of a large tree, only the top, and of a long list of levels, the start."""
     if len(tree.nodes) <= PREVIEW_NODES:
-        return node_table(tree, schema)
+        return _table(tree, schema, tree.layout.preorder, 4, 0, PREVIEW_ROOM)
     preorder, _, depth, n_leaves, _ = tree.layout
     n_levels = np.searchsorted(np.bincount(depth).cumsum(), PREVIEW_NODES, side="right")
     last_depth = min(int(n_levels) - 1, 30)
     shown = preorder[depth[preorder] <= last_depth]
     return (
-        f"{_table(tree, schema, shown, 4, 0)}\n\n"
+        f"{_table(tree, schema, shown, 4, 0, PREVIEW_ROOM)}\n\n"
         f"{len(preorder) - len(shown):,} of {len(preorder):,} nodes lie below depth {last_depth} "
         f"and are left out ({n_leaves[0]:,} leaves in all). print() shows every node."
     )
@@ -47,10 +48,17 @@ def preformatted(text: str) -> str:
     return f'<pre style="white-space: pre; overflow-x: auto">{escape(text)}</pre>'
 
 
-def _table(tree: Tree, schema: Schema, nodes: IntArray, digits: int, pretty: int | None) -> str:
+def _table(
+    tree: Tree,
+    schema: Schema,
+    nodes: IntArray,
+    digits: int,
+    pretty: int | None,
+    room: int | None = None,
+) -> str:
     columns = [
         _numbering(tree, nodes),
-        list(map(printable, branch_labels(tree, schema, nodes, pretty))),
+        list(map(printable, branch_labels(tree, schema, nodes, pretty, room))),
         format_weights(tree.weight[nodes]),
         format_rounded(tree.deviance[nodes], digits),
     ]

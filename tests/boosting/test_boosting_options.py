@@ -205,3 +205,28 @@ def test_the_progress_bar_counts_the_folds_too(capsys):
 def test_a_bad_boosting_argument_is_named(name, value):
     with pytest.raises((ValueError, TypeError), match=name):
         rt.boost("y ~ x + level", wavy(50), **{name: value})
+
+
+def test_a_factor_of_many_small_levels_does_not_fit_noise():
+    random = np.random.default_rng(0)
+    x = random.normal(size=4000)
+    table = pd.DataFrame({"x": x, "y": x + random.normal(size=4000)})
+    table["noise"] = pd.Categorical(np.tile(random.integers(700, size=2000), 2))
+    errors = [
+        rt.boost(formula, table[:2000]).error_curve(table[2000:])[100]
+        for formula in ("y ~ x", "y ~ x + noise")
+    ]
+    assert errors[1] < 1.01 * errors[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv_folds": np.arange(133) % 3}, "cv_folds.*rand"),
+        ({"cv_folds": 2, "rand": np.arange(133) % 5}, "rand gives 5"),
+        ({"executor": "dask"}, "need cv_folds"),
+    ],
+)
+def test_fold_arguments_must_agree(load, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        rt.boost("accel ~ times", load("mcycle"), **options)

@@ -189,3 +189,12 @@ def test_a_progress_bar_shows_when_asked(capsys):
 def test_a_bad_forest_argument_is_named(name, value):
     with pytest.raises((ValueError, TypeError), match=name):
         rt.random_forest("y ~ .", noise(30, 3), **{name: value})
+
+
+@pytest.mark.parametrize("dead", [np.nan, 3.0, "same"])
+def test_a_constant_or_empty_column_changes_nothing(load, dead):
+    boston = load("boston")[["medv", "lstat", "rm"]]
+    padded = boston.assign(**dict.fromkeys("abcdef", dead))
+    plain, other = (rt.random_forest("medv ~ .", d, num_trees=20, seed=1) for d in (boston, padded))
+    assert other.mtry == plain.mtry == 1
+    assert other.predict(padded).equals(plain.predict(boston))

@@ -83,6 +83,6 @@ def assert_same(ours, theirs):
     elif np.asarray(theirs).dtype.kind == "U":
         assert list(ours) == theirs
     else:
-        np.testing.assert_allclose(
-            np.asarray(ours, float), np.asarray(theirs, float), rtol=1e-7, atol=1e-8, strict=True
-        )
+        ours, theirs = np.asarray(ours, float), np.asarray(theirs, float)
+        assert ours.shape == theirs.shape
+        np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-8)

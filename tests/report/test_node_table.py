@@ -133,3 +133,11 @@ def test_a_mean_halfway_between_roundings_prints_alike_in_any_row_order(load):
     table = load("carseats")[:60]  # Its mean is 7.5795.
     shuffled = (table.sample(frac=1, random_state=seed) for seed in range(20))
     assert len({str(rt.tree("Sales ~ 1", rows)) for rows in shuffled}) == 1
+
+
+def test_the_prompt_shortens_long_lists_of_levels():
+    levels = [f"level {i}" for i in range(1000)]
+    fit = rt.tree("y ~ g", {"g": levels * 2, "y": [0.0, 1.0] * 1000})
+    assert len(repr(fit)) < 700
+    assert "more" in repr(fit)
+    assert "level 999" in str(fit)
