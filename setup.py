@@ -12,7 +12,11 @@ from setuptools import Extension, setup
 UNIX_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
 # Cython repeats a function's return type, and with it RTREE_WIDE, on a local variable.
 UNIX_FLAGS += ["-Wno-attributes", "-Wno-maybe-uninitialized"]
+# The build that .ci/sanitize tests. Python's own flags would excuse signed overflow.
 CHECKED = os.environ.get("RTREE_PY_CHECKED") == "1"
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow"] if CHECKED else []
+if CHECKED:
+    UNIX_FLAGS += [*SANITIZERS, "-O1", "-g1", "-fno-wrapv", "-DRTREE_NO_CLONES"]
 
 core = Extension(
     "*",
@@ -21,6 +25,7 @@ core = Extension(
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
     depends=["rtree_py/_core/intrinsics.h", "rtree_py/_core/compress.h"],
     extra_compile_args=["/O2", "/fp:precise"] if sys.platform == "win32" else UNIX_FLAGS,
+    extra_link_args=SANITIZERS,
 )
 
 setup(

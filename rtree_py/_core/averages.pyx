@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .memory cimport address, allocate
 from .nodes cimport LEFT, UNKNOWN, Node, Store, heavier_side, side_of, view
-from .team cimport tick
+from .team cimport check_interrupt, tick
 
 import numpy as np
 
@@ -88,6 +88,7 @@ def average_over_rows(trees, values, weights, terms, grid, fitted, fitted_rows, 
     `fitted`, or the row that `fitted_rows` names. The rows and the points go down a tree as two
     sets: a split on one of `terms` divides the points, and any other the rows.
     """
+    check_interrupt()  # A few trees end before they would check.
     cdef Store store = view(trees)
     cdef Py_ssize_t n_rows = values.shape[1], n_points = grid.shape[1], width = fitted.shape[1]
     places = np.full(trees.n_terms, -1, np.int64)

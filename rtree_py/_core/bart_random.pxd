@@ -22,6 +22,8 @@ cdef inline double random_gamma(uint64_t* state, double shape) noexcept nogil:
 cdef inline double random_normal_above(uint64_t* state, double bound) noexcept nogil:
     """A standard normal above `bound`; in the tail, by Robert's exponential proposals (1995)."""
     cdef double x, rate
+    if not bound < 1e100:  # No proposal would ever be accepted.
+        return bound
     while bound < 0:
         x = random_normal(state)
         if x > bound:

@@ -17,12 +17,12 @@ from .histograms cimport (
     COUNT_PLANE, MOST_UNITS, STAGGER, WEIGHT_PLANE, Layout, Scale, build_histogram, combine,
     find_extremes, pool_bins, round_to_units,
 )
-from .memory cimport Buffer, address, allocate, extend
+from .memory cimport Buffer, address, allocate, allocate_entries, extend
 from .nodes cimport FACTOR, LEAF, UNKNOWN, heavier_side, side_of
 from .scan cimport Split
 from .search cimport Searcher
 from .shards cimport STRIPE, Shard, Span, spans_of
-from .team cimport Task, Team
+from .team cimport Task, Team, tick
 
 import numpy as np
 
@@ -62,6 +62,7 @@ cdef class BinnedFeed(Feed):
     cdef Team team
     cdef Worker* workers
     cdef Buffer sums, histograms, free_slots
+    cdef int64_t unchecked
     cdef list memory
     # The work in hand: the node being split, the one to sum, and those to search.
     cdef const Open* parent
@@ -89,7 +90,7 @@ cdef class BinnedFeed(Feed):
         self.low = <const double*>address(table.low, np.float64)
         self.goes_right = <uint8_t*>allocate(self.memory, stride, 1)
         self.splits = <Split*>allocate(self.memory, 2 * n_terms, sizeof(Split))
-        self.entries = <Entry*>allocate(self.memory, self.layout.plane, sizeof(Entry))
+        self.entries = allocate_entries(self.memory, self.layout.plane)
         for term in range(n_terms):
             for i in range(self.n_bins(term)):
                 self.entries[self.layout.starts[term] + i] = make_entry(
@@ -218,6 +219,7 @@ cdef class BinnedFeed(Feed):
         cdef double tolerance = TIE * leaf.summary.impurity
         cdef const Split* splits = self.splits + (leaf.node & 1) * self.layout.n_terms
         cdef Py_ssize_t term
+        tick(&self.unchecked, leaf.size * self.layout.n_terms // 4 + 4 * self.layout.plane)
         for term in range(self.layout.n_terms):
             if splits[term].gain > leaf.split.gain * (1 + TIE) + tolerance:
                 leaf.split = splits[term]

@@ -80,7 +80,8 @@ cdef class Booster:
         if sampler is not None:
             feed.included = sampler.included
         self.pending, self.measuring = -1, True
-        team.run(<Task>update_rows, <void*>self, team.size)
+        with nogil:
+            team.run(<Task>update_rows, <void*>self, team.size)
 
     def advance(self, Py_ssize_t n_stages):
         """Add a tree for each output, `n_stages` times; give the total loss after each."""
@@ -207,6 +208,7 @@ cdef int update_rows(Booster booster, Py_ssize_t part, int worker) except -1 nog
     cdef const int32_t* leaves = booster.leaves
     cdef const Node* nodes
     cdef double* scores
+    cdef int64_t unchecked = 0
     for block in range(booster.n_blocks):
         first, end = block * LOSS_BLOCK, min((block + 1) * LOSS_BLOCK, n)
         if <uint32_t>(first // STRIPE) % <uint32_t>size != part:  # Another shard's rows.
@@ -217,4 +219,5 @@ cdef int update_rows(Booster booster, Py_ssize_t part, int worker) except -1 nog
                 scores[row] += nodes[leaves[row]].cut.value
         if booster.measuring:
             booster.block_losses[block] = measure_block(&booster.loss, first, end - first)
+            tick(&unchecked, LOSS_BLOCK * booster.loss.n_outputs)
     return 0

@@ -12,7 +12,7 @@ from .bins import fill_bins, move_cuts_between_bins
 from .booster import Booster
 from .columns import Columns
 from .grow import Feed
-from .growing import Response, Settings, SortedTable, Terms
+from .growing import Response, Settings, SortedTable, Terms, rising_order
 from .losses import staged_losses
 from .predict import sum_leaves
 from .ranks import sort_columns
@@ -114,7 +114,7 @@ def best_constant(loss: Loss, outcome: Outcome) -> FloatArray:
         return np.asarray(np.log(np.maximum(totals / totals.sum(), RAREST)))
     residuals = y if offset is None or loss.curved else y - offset
     if loss.distribution in ("laplace", "quantile"):
-        order = np.argsort(residuals)
+        order = rising_order(residuals)
         ends = np.arange(1.0, len(y) + 1) if weights is None else weights[order].cumsum()
         return residuals[order[[np.searchsorted(ends, loss.alpha * ends[-1] * (1 - 1e-12))]]]
     mean = residuals[0] + np.average(residuals - residuals[0], weights=weights)

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 
 from .criteria cimport Items, Totals
 from .entries cimport Entry
@@ -33,6 +33,7 @@ cdef struct Levels:
     # The best split so far: 2 * level + side, for each level present.
     int32_t* listed
     Py_ssize_t n_listed
+    int64_t unchecked  # For `tick`: a search may take far more steps than it has rows.
 
 
 cdef int prepare_levels(

@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from .criteria cimport SQUARES, Scorer, add_items, clear, gain_of, join, prepare_totals
 from .entries cimport make_entry, missing_rank, rank_of, row_of, sort_entries
-from .memory cimport allocate
+from .memory cimport allocate, allocate_entries
 from .nodes cimport LEFT, MISSING_LEFT, MISSING_RIGHT, RIGHT
 from .scan cimport scan_cuts
 
@@ -22,17 +22,19 @@ cdef int prepare_levels(
     cdef Py_ssize_t n_items = min(room * max(n_classes, 1), max_items + 2)
     levels.one_vs_rest, levels.rare_count = settings.one_vs_rest, 0
     levels.subset_limit = min(settings.subset_limit, MAX_SUBSET_LEVELS)
-    levels.level = <int32_t*>allocate(memory, 3 * room, sizeof(int32_t))
-    levels.starts, levels.listed = levels.level + room, levels.level + 2 * room
-    levels.y = <double*>allocate(memory, 3 * n_items + room + 3 * n_classes, sizeof(double))
-    levels.weight, levels.count = levels.y + n_items, levels.y + 2 * n_items
-    levels.keys = levels.y + 3 * n_items
-    levels.vectors = levels.keys + room
+    levels.level = <int32_t*>allocate(memory, room, sizeof(int32_t))
+    levels.starts = <int32_t*>allocate(memory, room, sizeof(int32_t))
+    levels.listed = <int32_t*>allocate(memory, room, sizeof(int32_t))
+    levels.y = <double*>allocate(memory, n_items, sizeof(double))
+    levels.weight = <double*>allocate(memory, n_items, sizeof(double))
+    levels.count = <double*>allocate(memory, n_items, sizeof(double))
+    levels.keys = <double*>allocate(memory, room, sizeof(double))
+    levels.vectors = <double*>allocate(memory, 3 * n_classes, sizeof(double))
     levels.label = <uint16_t*>allocate(memory, n_items, sizeof(uint16_t))
-    levels.in_turn = <Entry*>allocate(memory, 2 * n_items + 2 * room, sizeof(Entry))
-    levels.ordered = levels.in_turn + n_items
-    levels.unsorted = levels.ordered + n_items
-    levels.by_key = levels.unsorted + room
+    levels.in_turn = allocate_entries(memory, n_items)
+    levels.ordered = allocate_entries(memory, n_items)
+    levels.unsorted = allocate_entries(memory, room)
+    levels.by_key = allocate_entries(memory, room)
     for i in range(n_items):
         levels.in_turn[i] = i
     for i in range(MAX_SUBSET_LEVELS + 1):
@@ -126,6 +128,7 @@ cdef void key_by_component(Levels* levels, const Scorer* scorer) noexcept nogil:
         totals[levels.label[item]] += levels.weight[item]
         weight += levels.weight[item]
     for _ in range(POWER_ITERATIONS):
+        levels.unchecked += levels.starts[levels.n] + scorer.n_classes
         project_shares(levels, direction)
         centre = length = change = 0
         for k in range(scorer.n_classes):
@@ -233,6 +236,7 @@ cdef void try_subsets(
 ) noexcept nogil:
     """Try the first level with each subset of the others, in the order of their bit masks."""
     cdef Py_ssize_t lowest, others, size = 0
+    levels.unchecked += scorer.n_present << levels.n
     join(scorer, &levels.single[0], extra, &levels.partial[0])
     for others in range((1 << (levels.n - 1)) - 1):
         if others:
@@ -252,6 +256,7 @@ cdef void try_singles(
     Split* found,
 ) noexcept nogil:
     cdef Py_ssize_t i
+    levels.unchecked += scorer.n_present * levels.n
     for i in range(levels.n):
         total_level(levels, scorer, pooled, i, &levels.partial[0])
         join(scorer, &levels.partial[0], extra, &levels.partial[0])

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .grow import Grower
-from .ranks import ranks_by_row
+from .ranks import ranks_by_row, sort_columns
 from .sorted_feed import SortedFeed
-from .store import BoolArray, FloatArray, Tree, Trees, class_deviance, concatenate
+from .store import NUMBER, BoolArray, FloatArray, Tree, Trees, class_deviance, concatenate
 from .team import Team
 
 SQUARES, DEVIANCE, GINI = 0, 1, 2
@@ -71,6 +71,13 @@ class Settings(NamedTuple):
     sort_below: int = 0  # Nodes of up to this many rows sort the terms that they search.
     directions: NDArray[np.int8] | None = None
     n_log_n: FloatArray | None = None
+
+
+def rising_order(values: FloatArray) -> NDArray[np.uint32]:
+    """A stable argsort. NumPy's holds Ctrl-C back for a second on five million values."""
+    entries = sort_columns(np.ascontiguousarray(values)[None], np.full(1, NUMBER, np.uint8), ALONE)
+    rows: NDArray[np.uint32] = entries[0].astype(np.uint32)
+    return rows
 
 
 def n_log_n_table(weights: FloatArray | None, n_rows: int) -> FloatArray | None:

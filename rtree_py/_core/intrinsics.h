@@ -4,7 +4,8 @@
 #include <stdint.h>
 
 /* A function marked RTREE_WIDE is compiled once per vector width, and the loader picks one. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12 && \
+    !defined(RTREE_NO_CLONES)
 #define RTREE_WIDE \
     __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), flatten))
 #else
@@ -12,10 +13,22 @@
 #endif
 
 /* For loops that chase pointers, where emulated gathers would only slow things down. */
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define RTREE_FLAT __attribute__((flatten, optimize("no-tree-vectorize", "unroll-loops", "fp-contract=off")))
 #else
 #define RTREE_FLAT
+#endif
+
+/* Under AddressSanitizer, spare room is fenced off, so that it cannot hide an overrun. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define RTREE_FENCED 1
+#define rtree_fence(p, n) ASAN_POISON_MEMORY_REGION(p, n)
+#define rtree_unfence(p, n) ASAN_UNPOISON_MEMORY_REGION(p, n)
+#else
+#define RTREE_FENCED 0
+#define rtree_fence(p, n) ((void)0)
+#define rtree_unfence(p, n) ((void)0)
 #endif
 
 #ifdef _MSC_VER

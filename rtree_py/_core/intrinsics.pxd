@@ -20,3 +20,7 @@ cdef extern from "intrinsics.h" nogil:
     void pause "rtree_pause"()
     void yield_core "rtree_yield"()
     void nap "rtree_nap"()
+
+    const bint FENCED "RTREE_FENCED"
+    void fence "rtree_fence" (void* start, Py_ssize_t size)
+    void unfence "rtree_unfence" (void* start, Py_ssize_t size)

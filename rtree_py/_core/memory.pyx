@@ -4,25 +4,34 @@ cimport numpy as cnp
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy
 
+from .intrinsics cimport FENCED, fence, unfence
+
 import numpy as np
 
 cnp.import_array()
 
 cdef enum:
     CACHE_LINE = 64
-    OVERHANG = 128
+    OVERHANG = 8
+    UNCACHED = 1024  # NumPy reuses smaller blocks itself, fences and all.
 
 
 cdef void* allocate(list owner, Py_ssize_t count, Py_ssize_t size) except NULL:
-    """Uninitialised, aligned memory that lives as long as `owner`.
-
-    Vector loops may read, and ignore, OVERHANG bytes past its end.
-    """
-    cdef cnp.npy_intp length = count * size + CACHE_LINE + OVERHANG
+    """Uninitialised, aligned memory that lives as long as `owner`."""
+    # The second line keeps other threads' blocks off this one's last.
+    cdef cnp.npy_intp length = count * size + 2 * CACHE_LINE + FENCED * UNCACHED
     cdef cnp.ndarray block = cnp.PyArray_EMPTY(1, &length, cnp.NPY_UINT8, 0)
     owner.append(block)
     cdef char* start = <char*>cnp.PyArray_DATA(block)
-    return start + (CACHE_LINE - <size_t>start % CACHE_LINE)
+    fence(start, length)
+    start += CACHE_LINE - <size_t>start % CACHE_LINE
+    unfence(start, count * size)
+    return start
+
+
+cdef uint64_t* allocate_entries(list owner, Py_ssize_t count) except NULL:
+    """The scan and the partition read, and ignore, up to OVERHANG entries past a range's end."""
+    return <uint64_t*>allocate(owner, count + OVERHANG, sizeof(uint64_t))
 
 
 cdef void* address(object array, object dtype, Py_ssize_t count=0) except? NULL:
@@ -56,6 +65,7 @@ cdef class Buffer:
         if block == NULL:
             return out_of_memory()
         self.data, self.capacity = <char*>block, capacity
+        fence(self.data + count * self.item_size, (capacity - count) * self.item_size)
         return 0
 
     cdef object to_array(self, object dtype):

@@ -70,6 +70,7 @@ def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds
                     n_detours += (other != child) & (last_detour[term] != walk)
                     last_detour[term] = walk if other != child else last_detour[term]
                     node = child
+                    unchecked += 8
                 error = error_of(fit[node], response[row], classify)
                 for j in range(n_detours):
                     shuffled, node = detours[2 * j], store.starts[tree] + detours[2 * j + 1]
@@ -77,7 +78,8 @@ def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds
                         term = store.nodes[node].term
                         other = donor if term == shuffled else row
                         node = child_for(&store, node, x[term * n_rows + other])
+                        unchecked += 4
                     rises[shuffled] += (error_of(fit[node], response[row], classify) - error) / n
-                tick(&unchecked, 200)
+                tick(&unchecked, 20)
             rises += n_terms
     return result

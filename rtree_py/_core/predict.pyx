@@ -10,7 +10,7 @@ from .intrinsics cimport prefetch_far, wide_void
 from .memory cimport Buffer, address, allocate
 from .nodes cimport Node, Store, view
 from .signposts cimport Signpost, Signposts, put_up_signposts, sign_place
-from .team cimport Team, tick
+from .team cimport Team, check_interrupt, tick
 from .walk cimport BLOCK_ROWS, SWEEP_NODES, Block, marked_rows, walk
 
 import numpy as np
@@ -74,6 +74,7 @@ cdef class Prediction:
         cdef Py_ssize_t n_blocks = (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS, n_tiles = n_blocks
         if n_rows == 0:
             return
+        check_interrupt()  # A part of a table may end before it would check.
         cdef int workers = max(
             min(num_threads, n_blocks, n_rows * self.store.n_trees // WALKS_PER_THREAD), 1
         )
@@ -125,7 +126,7 @@ cdef class Prediction:
 
     cdef int tile(self, Py_ssize_t index, int worker) except -1 nogil:
         cdef Block* blocks = self.blocks + worker * self.blocks_per_tile
-        cdef Py_ssize_t i, tree, first = index * self.blocks_per_tile * BLOCK_ROWS
+        cdef Py_ssize_t i, tree, steps, first = index * self.blocks_per_tile * BLOCK_ROWS
         cdef Py_ssize_t n_blocks = min(
             self.blocks_per_tile, (self.columns.n_rows - first + BLOCK_ROWS - 1) // BLOCK_ROWS
         )
@@ -139,7 +140,9 @@ cdef class Prediction:
                 if tree + 1 < self.store.n_trees:
                     self.fetch(tree + 1, i, n_blocks, n_blocks * blocks.n_rows)
                 self.visit(tree, blocks + i, first + i * BLOCK_ROWS)
-            tick(&self.workers[worker].unchecked, 4 * n_blocks * BLOCK_ROWS)
+            # The depth is not known, and a large tree may be a chain.
+            steps = 4 + min((self.store.starts[tree + 1] - self.store.starts[tree]) >> 6, 256)
+            tick(&self.workers[worker].unchecked, steps * n_blocks * BLOCK_ROWS)
         return 0
 
     cdef int signpost(self, Py_ssize_t tree, Worker* worker, Signposts* signs) except -1 nogil:

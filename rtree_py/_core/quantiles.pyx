@@ -9,7 +9,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from .entries cimport Entry, make_entry, rank_of, sort_entries
-from .memory cimport address, allocate
+from .memory cimport address, allocate, allocate_entries
 from .nodes cimport Store, view
 from .team cimport tick
 
@@ -72,8 +72,8 @@ def weighted_quantiles(trees, leaf_rows, ends, probabilities, own_ranks, out_of_
     cdef const uint8_t* counted = <const uint8_t*>address(out_of_bag, np.uint8, ends.size)
     cdef double* out = <double*>address(result, np.float64)
     cdef double* total = <double*>address(totals, np.float64)
-    cdef Entry* touched = <Entry*>allocate(memory, n_train + 1, sizeof(Entry))
-    cdef Entry* rising = <Entry*>allocate(memory, n_train + 1, sizeof(Entry))
+    cdef Entry* touched = allocate_entries(memory, n_train + 1)
+    cdef Entry* rising = allocate_entries(memory, n_train + 1)
     cdef const int32_t* leaf
     cdef Py_ssize_t row, tree, i, node, first, size, n_touched, k
     cdef uint32_t member

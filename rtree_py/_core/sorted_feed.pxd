@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from .criteria cimport Items
 from .entries cimport Entry
@@ -14,8 +14,6 @@ cdef enum:
 cdef struct Worker:
     void* searcher
     Entry* spare
-    int64_t unchecked
-    int64_t padding[13]
 
 
 cdef class SortedFeed(Feed):
@@ -53,6 +51,7 @@ cdef class SortedFeed(Feed):
     cdef bint search_term(
         self, const Open* leaf, Py_ssize_t term, const Entry* entries, int worker, Split* best
     ) noexcept nogil
+    cdef int count_work(self, int worker, Py_ssize_t work) except -1 nogil
     cdef int search_in_turn(self, Open* leaf) except -1 nogil
     cdef int search_together(self, Open* leaf) except -1 nogil
     cdef int describe_split(self, Open* leaf) except -1 nogil

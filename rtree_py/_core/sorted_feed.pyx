@@ -6,6 +6,7 @@ column's range, as their list of rows, and sort the columns that they draw.
 """
 
 from libc.math cimport NAN
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from .criteria cimport SQUARES, enter_node, subtract, summarise
@@ -16,7 +17,7 @@ from .entries cimport (
 )
 from .grow cimport VALUE, Builder, details_at, node_at
 from .intrinsics cimport prefetch
-from .memory cimport address, allocate
+from .memory cimport address, allocate, allocate_entries
 from .nodes cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Cut, Node, Store, side_of
 from .randomness cimport random_below
 from .scopes cimport fill_scope, prepare_scope, renumber
@@ -72,12 +73,12 @@ cdef class SortedFeed(Feed):
         else:
             self.source, self.stride = <const Entry*>address(table.order, np.uint64), largest + 1
             i = 1 if largest <= self.sort_below else max(self.n_terms, 1)
-            self.order = <Entry*>allocate(self.memory, i * self.stride, sizeof(Entry))
+            self.order = allocate_entries(self.memory, i * self.stride)
         if self.sort_below:
             self.ranks = <const uint32_t*>address(table.ranks, np.uint32)
             i = min(self.sort_below, largest)
-            self.sorted_here = <Entry*>allocate(self.memory, i, sizeof(Entry))
-            self.best_here = <Entry*>allocate(self.memory, i, sizeof(Entry))
+            self.sorted_here = allocate_entries(self.memory, i)
+            self.best_here = allocate_entries(self.memory, i)
         elif settings.max_leaves is None and team.size == 1:
             self.prepare_scopes(largest)
         if self.mtry:
@@ -91,8 +92,8 @@ cdef class SortedFeed(Feed):
         for i in range(team.size):
             searcher = Searcher(table.terms, settings, largest)
             self.memory.append(searcher)
-            self.workers[i].searcher, self.workers[i].unchecked = <void*>searcher, 0
-            self.workers[i].spare = <Entry*>allocate(self.memory, largest + 1, sizeof(Entry))
+            self.workers[i].searcher = <void*>searcher
+            self.workers[i].spare = allocate_entries(self.memory, largest + 1)
 
     cdef int prepare_scopes(self, Py_ssize_t largest) except -1:
         """A scope is reused by one branch after another, so growth must be depth first."""
@@ -167,6 +168,10 @@ cdef class SortedFeed(Feed):
             term, self.items_of(leaf), entries, n_present, leaf.size - n_present, best
         )
 
+    cdef int count_work(self, int worker, Py_ssize_t work) except -1 nogil:
+        """A search of levels adds its own work to the same count."""
+        return tick(&(<Searcher>self.workers[worker].searcher).levels.unchecked, work)
+
     cdef int search(self, Open* leaf) except -1 nogil:
         self.items_of(leaf).centre = leaf.summary.mean
         self.enter(leaf, 0)
@@ -187,7 +192,7 @@ cdef class SortedFeed(Feed):
                 i = turn + random_below(&self.random_state, self.n_drawable - turn)
                 term = self.terms[i]
                 self.terms[i], self.terms[turn] = self.terms[turn], term
-            tick(&self.workers[0].unchecked, size + 8)
+            self.count_work(0, size + 8)
             if size > self.sort_below:
                 self.search_term(leaf, term, rows + term * self.stride, 0, &leaf.split)
                 continue
@@ -332,7 +337,7 @@ cdef class SortedFeed(Feed):
             self.stride, end - first, parent.split.term - first, self.goes_right, span <= FEW_ROWS,
             self.workers[worker].spare,
         )
-        return tick(&self.workers[worker].unchecked, (end - first) * parent.size)
+        return self.count_work(worker, (end - first) * parent.size)
 
     cdef const int32_t* find_leaves(self) except NULL nogil:
         cdef int32_t* leaves = <int32_t*>self.workers[0].spare
@@ -357,7 +362,7 @@ cdef class SortedFeed(Feed):
 cdef int filter_term(SortedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
     cdef Py_ssize_t term = index + 1, n = feed.n_rows
     keep_rows(feed.source + term * n, n, feed.included, feed.order + term * feed.stride)
-    return tick(&feed.workers[worker].unchecked, n)
+    return feed.count_work(worker, n)
 
 
 cdef inline Py_ssize_t first_term(SortedFeed feed, Py_ssize_t part) noexcept nogil:
@@ -374,7 +379,7 @@ cdef int search_part(SortedFeed feed, Py_ssize_t part, int worker) except -1 nog
         best = leaf.split
         feed.search_term(leaf, term, entries + term * feed.stride, worker, &best)
         feed.splits[term] = best
-        tick(&feed.workers[worker].unchecked, leaf.size)
+        feed.count_work(worker, leaf.size)
     return 0
 
 

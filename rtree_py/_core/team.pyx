@@ -12,7 +12,9 @@ from .intrinsics cimport atomic_add, atomic_load, atomic_swap_if, nap, pause, yi
 from .memory cimport allocate
 
 import threading
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
+
+from .threads import Threads
 
 cdef enum:
     SPINS_BEFORE_YIELD = 1000
@@ -68,7 +70,7 @@ cdef class Team:
     def __enter__(self):
         if self.size > 1:
             self.stop = threading.Event()
-            self.pool = ThreadPoolExecutor(self.size - 1, "rtree_py", stop_when, (self.stop,))
+            self.pool = Threads(self.size - 1, "rtree_py", stop_when, (self.stop,))
             try:
                 for worker in range(1, self.size):
                     self.pool.submit(self.serve, worker)

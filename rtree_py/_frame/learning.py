@@ -4,6 +4,7 @@ A rule takes the training rows and its arguments as expressions. Whatever it nee
 a whole (a mean, the levels, the breaks) it computes now and leaves in the tree as a constant.
 """
 
+import sys
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -67,6 +68,13 @@ class Learner:
         if not isinstance(node, Constant):
             raise self.error(f"{name} must be a constant, not a column.")
         return node.value
+
+    def scalar(self, node: Expression, name: str) -> float:
+        """A number; a boolean stays one."""
+        value = self.option(node, name)
+        if not isinstance(value, int | float) or not abs(value) <= sys.float_info.max:
+            raise self.error(f"{name} must be one finite number, not {value!r:.40}.")
+        return value
 
     def sequence(self, node: Expression, name: str) -> tuple[Any, ...]:
         value = self.option(node, name)
@@ -152,7 +160,13 @@ def quantile(
     shares = learner.finite(probs) / whole
     if len(shares) == 0 or shares.min() < 0 or shares.max() > 1:
         raise learner.error(f"the quantiles must be from 0 to {whole:g}.")
-    values = tuple(_orderable(learner, x).iloc[learner.cases(x)].quantile(shares).tolist())
+    cases = _orderable(learner, x).iloc[learner.cases(x)]
+    with np.errstate(all="ignore"):
+        found = cases.quantile(shares)
+        if found.dtype == float and not np.isfinite(found).all():  # NumPy subtracts infinities.
+            below, above = cases.quantile(shares, "lower"), cases.quantile(shares, "higher")
+            found = found.where(np.isfinite(found), below.where(below == above, below + above))
+    values = tuple(found.tolist())
     return Constant(values if isinstance(learner.option(probs, "probs"), tuple) else values[0])
 
 
@@ -164,18 +178,20 @@ def factor(
     learner: Learner,
     /,
     x: Expression,
-    levels: Expression | None = None,
-    labels: Expression | None = None,
+    levels: Expression = NONE,
+    labels: Expression = NONE,
     ordered: Expression | None = None,
 ) -> Expression:
     vector = learner.values(x)
-    if levels is None:
+    if levels == NONE:
         known = without_unused_levels(as_levels(vector)).levels
     else:
         known = learner.sequence(levels, "levels")
         if len(set(known)) < len(known):
             raise learner.error("its levels repeat.")
-    names = known if labels is None else learner.sequence(labels, "labels")
+    names = known if labels == NONE else learner.sequence(labels, "labels")
+    if any(pd.isna(each) is True for each in (*known, *names)):
+        raise learner.error("a level or a label cannot be missing; see fillna().")
     is_ordered = vector.kind == "ordered" if ordered is None else learner.option(ordered, "ordered")
     return learner.call("factor", x, Constant(known), Constant(names), Constant(bool(is_ordered)))
 
@@ -194,7 +210,7 @@ def scale(
 
     values = learner.finite(x, by_case=True)
     state: dict[str, Any] = {}
-    options = learner.option(center, "center"), learner.option(scale, "scale")
+    options = learner.scalar(center, "center"), learner.scalar(scale, "scale")
     if len(values) == 0:
         return x
     with np.errstate(all="ignore"):

@@ -40,11 +40,11 @@ def _seq(
     by: Expression | None = None,
     length_out: Expression | None = None,
 ) -> Expression:
-    first, last = float(learner.option(start, "from")), float(learner.option(to, "to"))
+    first, last = float(learner.scalar(start, "from")), float(learner.scalar(to, "to"))
     if length_out is not None:
         count = learner.whole(length_out, "length.out", 1, MAX_SEQUENCE)
         return Constant(tuple(np.linspace(first, last, count).tolist()))
-    step = (1.0 if first <= last else -1.0) if by is None else float(learner.option(by, "by"))
+    step = (1.0 if first <= last else -1.0) if by is None else float(learner.scalar(by, "by"))
     if step == 0 or not 0 <= (last - first) / step < MAX_SEQUENCE:
         raise learner.error(f"a sequence must reach its end within {MAX_SEQUENCE:,} steps.")
     return Constant(tuple(first + step * k for k in range(int((last - first) / step + 1e-10) + 1)))

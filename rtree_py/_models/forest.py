@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._core.columns import Columns
 from .._core.forests import Forest, ForestJoiner, ForestPlan, LeafRows, grow_trees
-from .._core.growing import GINI, SQUARES, Response, Settings, SortedTable
+from .._core.growing import GINI, SQUARES, Response, Settings, SortedTable, rising_order
 from .._core.predict import find_nodes
 from .._core.quantiles import group_by_leaf
 from .._core.store import FloatArray
@@ -28,7 +28,6 @@ from .out_of_bag import OutOfBag
 from .running import progress_bar, stream_batches, team_for, thread_count
 from .training import (
     cells_of,
-    matrix_of,
     refuse_pass,
     response_of,
     snapshot,
@@ -186,8 +185,9 @@ def _plan(
 
 def _leaf_rows(forest: Forest, frame: Frame, threads: int) -> LeafRows:
     y = target_of(frame)
-    rising = np.argsort(y, kind="stable")
-    members = find_nodes(forest.trees, Columns(matrix_of(frame)[:, rising], len(y)), threads)
+    rising = rising_order(y)
+    columns = Columns([column[rising] for column in frame.columns], len(y))
+    members = find_nodes(forest.trees, columns, threads)
     limits = group_by_leaf(forest.trees, members)
     weights: FloatArray | None = None if frame.weights is None else frame.weights[rising]
     return LeafRows(y[rising], weights, members, limits)

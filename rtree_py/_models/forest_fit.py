@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._core.columns import Columns
 from .._core.forests import Forest, LeafRows
+from .._core.growing import rising_order
 from .._core.predict import find_nodes
 from .._core.quantiles import weighted_quantiles
 from .._core.store import FloatArray
@@ -237,8 +238,8 @@ class ForestFit(Ensemble):
         own = marks = None
         if newdata is None:
             marks = self._bags("predict_quantiles").marks
-            order = np.argsort(target_of(self._frame_for("predict_quantiles")), kind="stable")
-            own = np.argsort(order).astype(np.int64)
+            own = np.empty(n_rows, np.int64)
+            own[rising_order(target_of(self._frame_for("predict_quantiles")))] = np.arange(n_rows)
 
         def predict_part(values: FloatArray, firsts: Sequence[int]) -> list[FloatArray]:
             parts = []

@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from threading import Event
@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from .._core.team import Team, stop_when
+from .._core.threads import Threads
 from .alignment import aligned
 from .arguments import flag, optional_whole_number
 
@@ -113,9 +114,7 @@ def stream_batches(
             function = partial(_run_elsewhere, function)
         else:
             stop = Event()
-            executor = on_exit.enter_context(
-                ThreadPoolExecutor(threads, "rtree_py", stop_when, (stop,))
-            )
+            executor = on_exit.enter_context(Threads(threads, "rtree_py", stop_when, (stop,)))
             on_exit.callback(stop.set)
         waiting: deque[Future[Result]] = deque()
         on_exit.callback(lambda: [future.cancel() for future in waiting])

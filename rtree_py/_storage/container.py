@@ -12,7 +12,6 @@ import shutil
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.nodes import NODE
+from .._core.threads import Threads
 from .section import damaged
 
 MAGIC = b"\x89RTREE\r\n"
@@ -49,7 +49,7 @@ def write_file(
     text += b" " * (-len(text) % ALIGNMENT)
     size = PREAMBLE.size + len(text) + sum(map(len, blocks)) + CHECKSUM.size
     blocks[:0] = PREAMBLE.pack(MAGIC, VERSION, size, len(text)), text
-    with _replacing(path) as file, ThreadPoolExecutor(1) as helper:
+    with _replacing(path) as file, Threads(1) as helper:
         # These two take nearly as long as the disk does.
         checksum, verdict = helper.submit(_checksum, blocks), helper.submit(check, document)
         file.writelines(blocks)

@@ -12,6 +12,10 @@ import rtree_py as rt
 
 TABLE = pd.DataFrame(np.random.default_rng(0).random((50_000, 5)), columns=list("abcdy"))
 CHAIN = {"x": np.arange(400_000), "y": np.arange(400_000) % 2}
+WIDE = pd.DataFrame(np.random.default_rng(0).random((1500, 1500))).add_prefix("x")
+# Every subset of sixteen levels is tried, so a search costs far more than its rows.
+LEVELS = pd.DataFrame(np.random.default_rng(0).integers(0, 16, (4000, 40))).add_prefix("x")
+LEVELS = LEVELS.astype("category")
 LONG_WORK = {
     "tree": lambda n: rt.tree("y ~ x", CHAIN, minsize=2, mindev=0, num_threads=n),
     "cv_tree": lambda n: rt.cv_tree(rt.tree("y ~ .", TABLE), K=50_000, num_threads=n),
@@ -19,22 +23,46 @@ LONG_WORK = {
         "y ~ .", TABLE, num_trees=20_000, min_bucket=999, num_threads=n
     ),
     "boost": lambda n: rt.boost("y ~ .", TABLE, num_trees=2_000_000, num_threads=n),
+    "wide boost": lambda n: rt.boost(
+        "x0 ~ .", WIDE, num_trees=2_000_000, interaction_depth=2, num_threads=n
+    ),
+    "subsets": lambda n: rt.tree("x0 ~ .", LEVELS, mindev=0, num_threads=n),
+    "bart": lambda n: rt.bart("y ~ .", TABLE, burn_in=100_000, num_chains=2, num_threads=n),
 }
 
 
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+pytestmark = pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+
+
 @pytest.mark.parametrize("num_threads", [1, 2])
 @pytest.mark.parametrize("work", LONG_WORK.values(), ids=LONG_WORK)
-def test_an_interrupt_stops_the_work(work, num_threads):
+def test_an_interrupt_stops_a_fit(work, num_threads):
+    assert_interrupted(lambda: work(num_threads))
+
+
+def test_an_interrupt_stops_predictions():
+    sample = rt.bart("y ~ .", TABLE[:50], num_trees=50, num_draws=2000)
+    chain = rt.tree("y ~ x", pd.DataFrame(CHAIN)[:3000], minsize=2, mindev=0)
+    deepest = {"x": np.resize([0.0, 3000.0], 10_000_000)}
+    assert_interrupted(lambda: sample.predict_interval(TABLE))
+    assert_interrupted(lambda: chain.predict(deepest))
+    assert sample.predict(TABLE[:50]).equals(sample.predict())
+
+
+def assert_interrupted(work):
     running = set(threading.enumerate())
     # A job started in the background inherits an ignored SIGINT.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+
+    def timed_work():
+        timer.start()  # On a busy machine, the signal may come before this returns.
+        work()
+
     start = time.monotonic()
-    timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            work(num_threads)
+            timed_work()
     finally:
         timer.cancel()
         timer.join()

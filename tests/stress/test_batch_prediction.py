@@ -1,0 +1,55 @@
+"""A row is predicted the same alone as in a batch, which takes other walks through the trees."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rtree_py as rt
+
+MODELS = {
+    "small tree": lambda f, data: rt.tree(f, data, mindev=0, max_leaves=12),
+    "large tree": lambda f, data: rt.tree(f, data, mindev=0, minsize=2),
+    "tree that stops rows": lambda f, data: rt.tree(f, data, mindev=0, na_action="pass"),
+    "small forest": lambda f, data: rt.random_forest(f, data, num_trees=3, max_depth=4, seed=1),
+    "large forest": lambda f, data: rt.random_forest(f, data, num_trees=3, mtry=2, seed=1),
+    "small boost": lambda f, data: rt.boost(f, data, num_trees=4, interaction_depth=6),
+    "large boost": lambda f, data: rt.boost(f, data, num_trees=2, interaction_depth=60),
+    "bart": lambda f, data: rt.bart(f, data, num_trees=8, num_draws=3, burn_in=30, seed=1),
+}
+# Alone, in a sweep without signposts, and with signposts only for small trees.
+BATCH_SIZES = (1, 17, 70)
+
+
+def table(random, n_rows, n_levels, ordered, used):
+    """Of each `used` levels, one is left out."""
+    level = random.integers(0, n_levels, n_rows)
+    level -= level % used == used - 1
+    x, few = random.normal(size=n_rows).round(1), random.integers(0, 4, n_rows)
+    y = np.sin(level * 2.4) + 2 * level / n_levels + x + few % 2 + random.normal(0, 0.1, n_rows)
+    missing = random.random((3, n_rows)) < 0.05
+    return pd.DataFrame(
+        {
+            "y": y + missing[0],
+            "level": pd.Categorical(level, range(n_levels), ordered=ordered),
+            "x": x,
+            "few": pd.Categorical(few),
+        }
+    ).mask(np.column_stack([np.zeros(n_rows, bool), *missing]))
+
+
+@pytest.mark.filterwarnings("ignore:.*level:UserWarning")
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("n_levels", [6, 32, 33, 1000, 20_000])
+@pytest.mark.parametrize("name", MODELS)
+def test_batches_of_any_size_agree(name, n_levels, ordered):
+    random = np.random.default_rng([n_levels, ordered, list(MODELS).index(name)])
+    data = table(random, max(n_levels, 1500), n_levels, ordered, used=5)
+    model = MODELS[name]("y ~ .", data)
+    new = pd.concat([data[:600], table(random, 600, n_levels, ordered, used=n_levels + 1)])
+    new = new.sample(frac=1, random_state=0, ignore_index=True)
+    together = model.predict(new).to_numpy()
+    assert len(set(together)) > 3
+    for size in BATCH_SIZES:
+        for first in random.integers(0, len(new) - size, 24 if size == 1 else 3):
+            rows = slice(first, first + size)
+            np.testing.assert_array_equal(model.predict(new[rows]), together[rows])
