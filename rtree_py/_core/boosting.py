@@ -172,8 +172,10 @@ class Boosted:
 
 
 def first_scores(start: FloatArray, offset: FloatArray | None, n_rows: int) -> FloatArray:
-    scores = np.repeat(start[:, None], n_rows, axis=1)
-    return scores if offset is None else scores + offset
+    scores = np.empty((len(start), n_rows))
+    for output, constant in zip(scores, start, strict=True):  # In turn, to let Ctrl-C in.
+        output[:] = constant if offset is None else constant + offset
+    return scores
 
 
 class BoostPlan(NamedTuple):

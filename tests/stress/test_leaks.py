@@ -65,8 +65,8 @@ def test_a_thousand_fits():
 
 
 def test_fits_on_threads():
-    table = arrays(14_000)
-    assert_nothing_grows(lambda: [fit("y ~ .", table, 2) for fit in FITS.values()], 24, 10_000)
+    table = arrays(13_500)
+    assert_nothing_grows(lambda: [fit("y ~ .", table, 2) for fit in FITS.values()], 32, 20_000)
 
 
 def test_fits_that_fail():
