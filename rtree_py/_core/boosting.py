@@ -87,8 +87,11 @@ class Loss(NamedTuple):
         elif self.distribution == "bernoulli":
             values = 1 / (1 + np.exp(np.minimum(-values, 700)))
         elif self.distribution == "multinomial":
-            odds = np.exp(scores - scores.max(axis=0))
-            values = (odds / odds.sum(axis=0)).T
+            odds, largest = np.empty_like(scores), scores.max(axis=0)
+            for output, score in zip(odds, scores, strict=True):  # In turn, to let Ctrl-C in.
+                np.exp(score - largest, out=output)
+            odds /= odds.sum(axis=0)
+            values = odds.T
         return values
 
 

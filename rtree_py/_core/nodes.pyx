@@ -7,7 +7,7 @@ from .memory cimport address, allocate
 
 import numpy as np
 
-NODE = np.dtype([("cut", np.float64), ("term", np.int32), ("offset", np.int32)])
+NODE = np.dtype([("cut", np.float64), ("term", np.int32), ("offset", np.int32)], align=True)
 
 
 cdef Store view(object trees) except *:

@@ -289,6 +289,8 @@ def _even_breaks(learner: Learner, x: Expression, count: int) -> FloatArray:
         raise learner.error("there are no values to cut.")
     low, high = float(values.min()), float(values.max())
     margin = ((high - low) or abs(low) or 1.0) / 1000
+    if not np.isfinite((high + margin) - (low - margin)):
+        raise learner.error("its values are too far apart for even intervals; give the breaks.")
     if low == high:
         return np.linspace(low - margin, high + margin, count + 1)
     edges = np.linspace(low, high, count + 1)

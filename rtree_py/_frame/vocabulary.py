@@ -41,6 +41,8 @@ def _seq(
     length_out: Expression | None = None,
 ) -> Expression:
     first, last = float(learner.scalar(start, "from")), float(learner.scalar(to, "to"))
+    if not np.isfinite(last - first):
+        raise learner.error("a sequence's ends are too far apart.")
     if length_out is not None:
         count = learner.whole(length_out, "length.out", 1, MAX_SEQUENCE)
         return Constant(tuple(np.linspace(first, last, count).tolist()))

@@ -109,16 +109,23 @@ def stream_batches(
             collect(function(shared, batch))
             advance(len(batch))
         return
+    submitted, stop = Event(), Event()
+
+    def start_thread() -> None:
+        stop_when(stop)
+        submitted.wait()  # Or its work could use up the memory that the next thread needs to start.
+
     with ExitStack() as on_exit:
         if executor is not None:
             function = partial(_run_elsewhere, function)
         else:
-            stop = Event()
-            executor = on_exit.enter_context(Threads(threads, "rtree_py", stop_when, (stop,)))
+            executor = on_exit.enter_context(Threads(threads, "rtree_py", start_thread))
+            on_exit.callback(submitted.set)
             on_exit.callback(stop.set)
         waiting: deque[Future[Result]] = deque()
         on_exit.callback(lambda: [future.cancel() for future in waiting])
         waiting.extend(executor.submit(function, shared, batch) for batch in batches)
+        submitted.set()
         for batch in batches:
             while not waiting[0].done():  # A signal does not always end an endless wait.
                 wait([waiting[0]], SECONDS_BETWEEN_SIGNAL_CHECKS)

@@ -68,7 +68,7 @@ def expression(dice, depth):
     if choice < 0.45:
         return dice.choice([f"-{inner}", f"(!{inner})", f"{inner}[{expression(dice, 0)}]"])
     arguments = [inner]
-    for _ in range(dice.choice([0, 0, 0, 1, 1, 2, 3])):
+    for _ in range(dice.choice([0, 0, 0, 0, 1, 1, 1, 2, 2, 3])):
         value = dice.choice(CONSTANTS) if dice.random() < 0.7 else expression(dice, depth - 1)
         arguments.append(f"{dice.choice(KEYWORDS)} = {value}" if dice.random() < 0.25 else value)
     return f"{dice.choice(FUNCTIONS)}({', '.join(arguments)})"

@@ -1,5 +1,8 @@
 """What the formula fuzzer has found."""
 
+import random
+
+import formulas
 import numpy as np
 import pytest
 
@@ -15,6 +18,8 @@ DATA = {"y": [0, 0, 0, 0, 1], "x": [1, 2, 3, 4, np.inf]}
         ("scale(x, scale = 'a')", "scale must be one finite number"),
         ("I(x %in% ('a':3))", "from must be one finite number"),
         ("cut(x, seq(0, Inf, length.out = 3))", "to must be one finite number"),
+        ("cut(ifelse(x > 2, 1e308, -1e308), 3)", "too far apart"),
+        ("cut(x, seq(-1e308, 1e308, length.out = 3))", "too far apart"),
         ("factor(x, c(1, NA))", "cannot be missing"),
         ("factor(x, c(1, 2), c('a', NULL))", "cannot be missing"),
     ],
@@ -35,3 +40,13 @@ def test_quantiles_beside_infinity(term):
 def test_null_levels_and_labels_are_the_defaults():
     fit = rt.tree("y ~ factor(x, NULL, NULL)", DATA, minsize=2, mincut=1)
     assert fit.predict().tolist() == DATA["y"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_first_cases_of_the_fuzzer(tmp_path):
+    data, outcomes = formulas.odd_table(), set()
+    for dice in map(random.Random, range(100)):
+        outcomes.add(
+            formulas.try_case(formulas.random_formula(dice), data, tmp_path / "case", dice)
+        )
+    assert outcomes == {"fitted", "refused"}

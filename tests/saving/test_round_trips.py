@@ -221,3 +221,9 @@ def test_a_pickle_carries_nothing_else_of_the_scope_or_the_table(function, path)
     twin = pickle.loads(pickle.dumps(model))
     assert twin.predict(table).equals(twin.predict(table.assign(x=table["x"].clip(upper=limit))))
     unpicklable.close()
+
+
+def test_nodes_at_odd_addresses_are_moved():
+    """x86 reads them where they lie, so the round trips above would not notice."""
+    fit = through_odd_addresses(rt.tree("Species ~ .", rt.datasets.load("iris")), None)
+    assert fit._tree.nodes.ctypes.data % 8 == 0

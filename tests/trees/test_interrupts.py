@@ -1,5 +1,6 @@
 """Ctrl-C stops work that would take minutes, and leaves no thread running."""
 
+import os
 import signal
 import threading
 import time
@@ -10,6 +11,7 @@ import pytest
 
 import rtree_py as rt
 
+PATIENCE = 60 if "ASAN_OPTIONS" in os.environ else 2  # Sanitizers slow the kernels down.
 TABLE = pd.DataFrame(np.random.default_rng(0).random((50_000, 5)), columns=list("abcdy"))
 CHAIN = {"x": np.arange(400_000), "y": np.arange(400_000) % 2}
 WIDE = pd.DataFrame(np.random.default_rng(0).random((1500, 1500))).add_prefix("x")
@@ -67,5 +69,5 @@ def assert_interrupted(work):
         timer.cancel()
         timer.join()
         signal.signal(signal.SIGINT, handler)
-    assert time.monotonic() - start < 2
+    assert time.monotonic() - start < PATIENCE
     assert set(threading.enumerate()) <= running
