@@ -20,7 +20,7 @@ cdef enum:
     SMALL_STORE_NODES = 32768
     TILE_CELLS = 1 << 18
     SIGNPOST_ROWS = 64
-    WALKS_PER_THREAD = 40000
+    WALKS_PER_THREAD = 20000
 
 
 cdef struct Worker:
@@ -75,9 +75,10 @@ cdef class Prediction:
         if n_rows == 0:
             return
         check_interrupt()  # A part of a table may end before it would check.
-        cdef int workers = max(
-            min(num_threads, n_blocks, n_rows * self.store.n_trees // WALKS_PER_THREAD), 1
-        )
+        # The nodes count too, since a tree with as many nodes as rows may be very deep.
+        cdef Py_ssize_t walks = n_rows * self.store.n_trees
+        walks += 4 * min(self.store.n_nodes, 2 * n_rows)
+        cdef int workers = max(min(num_threads, n_blocks, walks // WALKS_PER_THREAD), 1)
         if self.store.n_trees > 1 and (self.has_lists or self.store.n_nodes > SMALL_STORE_NODES):
             n_tiles = min(workers * (n_rows * width // (workers * TILE_CELLS) + 1), n_blocks)
         self.blocks_per_tile = (n_blocks + n_tiles - 1) // n_tiles

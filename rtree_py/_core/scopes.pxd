@@ -15,6 +15,6 @@ cdef struct Scope:
 cdef int prepare_scope(Scope* scope, Py_ssize_t capacity, list memory) except -1
 cdef void fill_scope(
     Scope* scope, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
-    uint16_t* new_rows,
+    uint32_t* new_rows,
 ) noexcept nogil
-cdef void renumber(Entry* entries, Py_ssize_t n, const uint16_t* new_rows) noexcept nogil
+cdef void renumber(Entry* entries, Py_ssize_t n, const uint32_t* new_rows) noexcept nogil

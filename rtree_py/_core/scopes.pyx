@@ -29,7 +29,7 @@ cdef inline const double* gathered(
 
 cdef void fill_scope(
     Scope* scope, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
-    uint16_t* new_rows,
+    uint32_t* new_rows,
 ) noexcept nogil:
     """Number the rows of `entries` from 0, and note their new numbers by their old ones."""
     cdef Py_ssize_t i, row
@@ -48,7 +48,7 @@ cdef void fill_scope(
         scope.items.label = NULL
 
 
-cdef void renumber(Entry* entries, Py_ssize_t n, const uint16_t* new_rows) noexcept nogil:
+cdef void renumber(Entry* entries, Py_ssize_t n, const uint32_t* new_rows) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         entries[i] = make_entry(rank_of(entries[i]), new_rows[row_of(entries[i])])

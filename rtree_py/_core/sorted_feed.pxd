@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from .criteria cimport Items
 from .entries cimport Entry
@@ -8,7 +8,7 @@ from .scopes cimport Scope
 from .team cimport Team
 
 cdef enum:
-    MAX_SCOPES = 4
+    MAX_SCOPES = 5
 
 
 cdef struct Worker:
@@ -31,7 +31,7 @@ cdef class SortedFeed(Feed):
     cdef int32_t* terms  # The same, shuffled.
     cdef Scope scopes[MAX_SCOPES]  # From large to small; number 0 stands for the table.
     cdef int n_scopes
-    cdef uint16_t* new_rows
+    cdef uint32_t* new_rows
     cdef bint list_ordered
     cdef Team team
     cdef Worker* workers

@@ -35,8 +35,8 @@ cdef enum:
     AHEAD = 16
     LEAST_SCOPED = 64
 
-# The sizes at which a branch is numbered afresh: for the second cache, the first, and registers.
-SCOPE_SIZES = (65536, 8192, FEW_ROWS)
+# The sizes at which a branch is numbered afresh: for each level of cache, and for registers.
+SCOPE_SIZES = (1 << 20, 65536, 8192, FEW_ROWS)
 
 
 cdef class SortedFeed(Feed):
@@ -101,7 +101,7 @@ cdef class SortedFeed(Feed):
         for self.n_scopes, size in enumerate(sizes, 1):
             prepare_scope(&self.scopes[self.n_scopes], min(size, largest), self.memory)
         if sizes:
-            self.new_rows = <uint16_t*>allocate(self.memory, self.n_rows, sizeof(uint16_t))
+            self.new_rows = <uint32_t*>allocate(self.memory, self.n_rows, sizeof(uint32_t))
         return 0
 
     cdef Items* items_of(self, const Open* leaf) noexcept nogil:
@@ -129,6 +129,7 @@ cdef class SortedFeed(Feed):
         root.start, root.size, root.scope = 0, self.n_rows, 0
         if self.source != NULL:
             root.size = keep_rows(self.source, self.n_rows, self.included, self.order)
+            self.stride = root.size + 1  # Room that is never touched takes no memory.
             if root.size > self.sort_below and self.n_terms > 1:
                 self.team.run(<Task>filter_term, <void*>self, self.n_terms - 1)
         for term in range(self.n_drawable):

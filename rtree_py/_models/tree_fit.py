@@ -123,7 +123,7 @@ class TreeFit(Model):
         return route_new_rows(self._tree, self._schema, newdata, nwts, threads, self._stops)
 
     def _ends(self, rows: Rows) -> NDArray[np.int32]:
-        threads = self._threads(len(rows.index))
+        threads = self._threads(np.inf)
         ends: NDArray[np.int32] = find_nodes(self._tree, rows.columns, threads, stop=self._stops)[0]
         return ends
 
