@@ -36,3 +36,9 @@ def california(load):
         AveOccupancy=raw["population"] / raw["households"],
         logMedVal=np.log(raw["medianHouseValue"]),
     )
+
+
+@pytest.fixture(params=[0, np.inf], ids=["histograms", "sorted bins"])
+def each_feed(request, monkeypatch):
+    """Boost through both feeds; tables as small as the tests' would never get histograms."""
+    monkeypatch.setattr("rtree_py._core.boosting.BIN_COST", request.param)

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 
 import rtree_py as rt
 
+pytestmark = pytest.mark.usefixtures("each_feed")
+
 ONE_STEP = {"num_trees": 1, "shrinkage": 1}
 RESPONSES = {
     "gaussian": "y",

@@ -47,9 +47,8 @@ def test_sorting_inside_large_nodes_gives_the_presorted_tree(n_classes):
 
 @pytest.mark.parametrize("seed", range(24))
 @pytest.mark.parametrize("max_bins", [None, 255, 1000])
-@pytest.mark.parametrize("bin_cost", [0, np.inf], ids=["histograms", "sorted bins"])
-def test_one_full_step_of_boosting_is_the_tree(seed, max_bins, bin_cost, monkeypatch):
-    monkeypatch.setattr("rtree_py._core.boosting.BIN_COST", bin_cost)
+@pytest.mark.usefixtures("each_feed")
+def test_one_full_step_of_boosting_is_the_tree(seed, max_bins, monkeypatch):
     monkeypatch.setattr("rtree_py._core.boosting.MOST_RARE", 0)  # A single tree pools no levels.
     random = np.random.default_rng(seed)
     n_rows = 200 if max_bins == 255 else 600
