@@ -88,8 +88,8 @@ class Loss(NamedTuple):
             values = 1 / (1 + np.exp(np.minimum(-values, 700)))
         elif self.distribution == "multinomial":
             odds, largest = np.empty_like(scores), scores.max(axis=0)
-            for output, score in zip(odds, scores, strict=True):  # In turn, to let Ctrl-C in.
-                np.exp(score - largest, out=output)
+            for part in _in_turn(scores):
+                np.exp(scores[part] - largest, out=odds[part])
             odds /= odds.sum(axis=0)
             values = odds.T
         return values
@@ -153,8 +153,9 @@ class Boosted:
         """Outputs by rows."""
         scores = first_scores(self.start, offset, columns.n_rows)
         if n_stages:
-            outputs = np.tile(np.arange(self.loss.n_outputs, dtype=np.int64), n_stages)
-            scores += sum_leaves(self.stages(n_stages), columns, threads, outputs=outputs)
+            trees = self.stages(n_stages)
+            outputs = np.arange(len(trees), dtype=np.int64) % len(scores)
+            scores += sum_leaves(trees, columns, threads, outputs=outputs)
         return scores
 
     def staged_loss(
@@ -176,9 +177,15 @@ class Boosted:
 
 def first_scores(start: FloatArray, offset: FloatArray | None, n_rows: int) -> FloatArray:
     scores = np.empty((len(start), n_rows))
-    for output, constant in zip(scores, start, strict=True):  # In turn, to let Ctrl-C in.
-        output[:] = constant if offset is None else constant + offset
+    for part in _in_turn(scores):
+        scores[part] = start[part, None] if offset is None else start[part, None] + offset
     return scores
+
+
+def _in_turn(scores: FloatArray) -> list[slice]:
+    """The outputs, in parts small enough to let Ctrl-C in between them."""
+    step = STAGED_CELLS // max(scores.shape[1], 1) + 1
+    return [slice(first, first + step) for first in range(0, len(scores), step)]
 
 
 class BoostPlan(NamedTuple):

@@ -48,8 +48,9 @@
 #define rtree_load(p) __atomic_load_n((p), __ATOMIC_ACQUIRE)
 #define rtree_add(p, n) __atomic_fetch_add((p), (n), __ATOMIC_ACQ_REL)
 #define rtree_swap_if(p, old, new) __sync_bool_compare_and_swap((p), (old), (new))
-#define rtree_prefetch(p) __builtin_prefetch(p)
-#define rtree_prefetch_far(p) __builtin_prefetch((p), 0, 2)
+/* Without the asm, GCC deletes the calls of a function that only prefetches. */
+#define rtree_prefetch(p) ({ __builtin_prefetch(p); __asm__ volatile(""); })
+#define rtree_prefetch_far(p) ({ __builtin_prefetch((p), 0, 2); __asm__ volatile(""); })
 typedef int64_t rtree_pair __attribute__((vector_size(16), may_alias));
 #define rtree_add_pair(p, a, b) (*(rtree_pair *)(p) += (rtree_pair){(a), (b)})
 #define rtree_yield() sched_yield()

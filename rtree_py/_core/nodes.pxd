@@ -46,11 +46,26 @@ cdef struct Store:
     Py_ssize_t n_trees
 
 
+cdef struct Block:
+    # Rows to send down trees. Term t starts at values[t * stride].
+    double* values
+    Py_ssize_t stride
+    Py_ssize_t n_rows
+    bint has_missing
+    # No value is missing, and no split is on levels. Term -1, which leaves read, is then all NaN,
+    # so that no comparison moves a row out of its leaf.
+    bint plain
+
+
 cdef Store view(object trees) except *
 
 
 cdef inline int heavier_side(uint8_t rule) noexcept nogil:
     return (rule & HEAVY_RIGHT) != 0
+
+
+cdef inline int missing_side(uint8_t rule) noexcept nogil:
+    return RIGHT if rule & MISSING_RIGHT else LEFT if rule & MISSING_LEFT else UNKNOWN
 
 
 cdef inline int side_in_list(const int32_t* listed, double level) noexcept nogil:
@@ -72,7 +87,7 @@ cdef inline int side_of(
     """LEFT or RIGHT for a value at a split, or UNKNOWN if the split learned nothing of it."""
     cdef uint32_t level
     if value != value:
-        return RIGHT if rule & MISSING_RIGHT else LEFT if rule & MISSING_LEFT else UNKNOWN
+        return missing_side(rule)
     if rule & LEVEL_MASKS:
         level = <uint32_t>value
         if level >= MASK_BITS or not (node.cut.masks[0] | node.cut.masks[1]) >> level & 1:

@@ -2,40 +2,37 @@
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from .columns cimport Columns
-from .elementary cimport value_of
-from .intrinsics cimport prefetch_far, wide_void
-from .memory cimport Buffer, address, allocate
-from .nodes cimport Node, Store, view
-from .signposts cimport Signpost, Signposts, put_up_signposts, sign_place
+from .descent cimport Descent
+from .intrinsics cimport prefetch_far
+from .memory cimport address, allocate
+from .nodes cimport Block, Node, Store, view
 from .team cimport Team, check_interrupt, tick
-from .walk cimport BLOCK_ROWS, SWEEP_NODES, Block, marked_rows, walk
+from .walk cimport BLOCK_ROWS, SWEEP_NODES, marked_rows, walk, walks_by_blocks
 
 import numpy as np
 
 cdef enum:
     # Every tree is fetched once a tile, so big stores want big tiles; small ones want small.
     SMALL_STORE_NODES = 32768
-    TILE_CELLS = 1 << 18
-    SIGNPOST_ROWS = 64
+    TILE_CELLS = 1 << 19
+    ROWS_PER_NODE = 16  # A descent is at its best with about so many.
     WALKS_PER_THREAD = 20000
 
 
 cdef struct Worker:
+    Block tile
+    void* descent
+    uint32_t* marked
+    int64_t* ends
     int64_t unchecked
-    void* posts
-    void* words
-    Signposts signs
-    Py_ssize_t signposted_tree
-    int64_t padding[10]
+    int64_t padding[8]
 
 
-cdef wide_void note_sign_places(const double* x, Py_ssize_t n, double* places) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        places[i] = value_of(sign_place(x[i]))
+cdef inline Py_ssize_t parts_of(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
+    return (total + size - 1) // size
 
 
 @cython.final
@@ -43,11 +40,10 @@ cdef class Prediction:
     cdef Store store
     cdef Columns columns
     cdef const uint8_t* used
-    cdef bint on_levels, has_lists, stop
-    cdef Py_ssize_t stride, blocks_per_tile, rows_per_tree
-    cdef Block* blocks
+    cdef bint on_levels, has_lists, is_small, stop
+    cdef Py_ssize_t tile_rows
     cdef Worker* workers
-    cdef uint32_t all_rows[BLOCK_ROWS]
+    cdef uint32_t* all_rows
     cdef list memory
     # What to do at the end of a walk: either record the node, or add its value.
     cdef int32_t* ends
@@ -64,102 +60,98 @@ cdef class Prediction:
         self.has_lists = len(trees.levels) > 0
         self.memory = [trees, used]
         self.store = view(trees)
+        self.is_small = self.store.n_trees == 1 or self.store.n_nodes <= SMALL_STORE_NODES
         self.columns = columns
         self.used = <const uint8_t*>address(used, np.bool_, columns.n_terms)
-        for row in range(BLOCK_ROWS):
-            self.all_rows[row] = row
 
     cdef run(self, int num_threads):
-        cdef Py_ssize_t i, row, n_rows = self.columns.n_rows, width = self.columns.n_terms + 1
-        cdef Py_ssize_t n_blocks = (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS, n_tiles = n_blocks
+        cdef Py_ssize_t i, n_rows = self.columns.n_rows
         if n_rows == 0:
             return
         check_interrupt()  # A part of a table may end before it would check.
         # The nodes count too, since a tree with as many nodes as rows may be very deep.
         cdef Py_ssize_t walks = n_rows * self.store.n_trees
         walks += 4 * min(self.store.n_nodes, 2 * n_rows)
-        cdef int workers = max(min(num_threads, n_blocks, walks // WALKS_PER_THREAD), 1)
-        if self.store.n_trees > 1 and (self.has_lists or self.store.n_nodes > SMALL_STORE_NODES):
-            n_tiles = min(workers * (n_rows * width // (workers * TILE_CELLS) + 1), n_blocks)
-        self.blocks_per_tile = (n_blocks + n_tiles - 1) // n_tiles
-        # A stride that is no power of two spreads the terms over the cache's sets.
-        self.stride = BLOCK_ROWS + 8 if n_rows > BLOCK_ROWS else n_rows
-        self.blocks = <Block*>allocate(self.memory, workers * self.blocks_per_tile, sizeof(Block))
-        self.workers = <Worker*>allocate(self.memory, workers, sizeof(Worker))
-        cdef Py_ssize_t n_values = workers * self.blocks_per_tile * width * self.stride
-        cdef double* values = <double*>allocate(self.memory, 2 * n_values, sizeof(double))
-        self.rows_per_tree = (
-            n_rows // workers if self.store.n_trees == 1
-            else min(self.blocks_per_tile * BLOCK_ROWS, n_rows)
+        cdef int workers = max(
+            min(num_threads, parts_of(n_rows, BLOCK_ROWS), walks // WALKS_PER_THREAD), 1
         )
+        cdef Py_ssize_t n_tiles = workers * parts_of(n_rows, workers * self.best_tile_rows())
+        self.tile_rows = min(parts_of(n_rows, n_tiles * BLOCK_ROWS) * BLOCK_ROWS, n_rows)
+        self.all_rows = <uint32_t*>allocate(self.memory, self.tile_rows, sizeof(uint32_t))
+        for i in range(self.tile_rows):
+            self.all_rows[i] = i
+        self.workers = <Worker*>allocate(self.memory, workers, sizeof(Worker))
         for i in range(workers):
-            posts, words = Buffer(sizeof(Signpost)), Buffer(sizeof(uint64_t))
-            self.memory += [posts, words]
-            self.workers[i].posts, self.workers[i].words = <void*>posts, <void*>words
-            self.workers[i].unchecked, self.workers[i].signposted_tree = 0, -1
-        for i in range(workers * self.blocks_per_tile):
-            for row in range(self.stride):
-                values[row] = NAN
-            self.blocks[i].values, self.blocks[i].stride = values + self.stride, self.stride
-            self.blocks[i].to_places = n_values
-            values += width * self.stride
+            self.equip(&self.workers[i])
         cdef Team team = Team(workers)
-        n_tiles = (n_blocks + self.blocks_per_tile - 1) // self.blocks_per_tile
         with team:
             with nogil:
-                team.run(predict_tile, <void*>self, n_tiles)
+                team.run(predict_tile, <void*>self, parts_of(n_rows, self.tile_rows))
 
-    cdef void load(self, Block* block, Py_ssize_t first) noexcept nogil:
-        cdef Py_ssize_t term, n_rows = min(<Py_ssize_t>BLOCK_ROWS, self.columns.n_rows - first)
-        cdef bint plain = not self.on_levels
-        cdef double* x
-        for term in range(self.columns.n_terms):
-            if self.used[term]:
-                if self.columns.gather(term, first, n_rows, block.values + term * self.stride):
-                    plain = False
-        block.n_rows, block.plain = n_rows, plain
-        if plain or self.rows_per_tree <= SIGNPOST_ROWS:
-            return
-        for term in range(-1, self.columns.n_terms):
-            if term < 0 or self.used[term]:
-                x = block.values + term * self.stride
-                note_sign_places(x, n_rows, x + block.to_places)
+    cdef Py_ssize_t best_tile_rows(self) noexcept:
+        cdef Py_ssize_t tree_nodes = self.store.n_nodes // max(self.store.n_trees, 1)
+        cdef Py_ssize_t rows = TILE_CELLS // (self.columns.n_terms + 1)
+        if self.is_small and not self.has_lists:
+            rows = min(rows, ROWS_PER_NODE * tree_nodes * (tree_nodes > SWEEP_NODES))
+        return max(rows, BLOCK_ROWS)
 
-    cdef int tile(self, Py_ssize_t index, int worker) except -1 nogil:
-        cdef Block* blocks = self.blocks + worker * self.blocks_per_tile
-        cdef Py_ssize_t i, tree, steps, first = index * self.blocks_per_tile * BLOCK_ROWS
-        cdef Py_ssize_t n_blocks = min(
-            self.blocks_per_tile, (self.columns.n_rows - first + BLOCK_ROWS - 1) // BLOCK_ROWS
+    cdef equip(self, Worker* worker):
+        # A stride that is no power of two spreads the terms over the cache's sets.
+        cdef Py_ssize_t row, stride = self.tile_rows + 8 * (self.tile_rows >= BLOCK_ROWS)
+        cdef double* values = <double*>allocate(
+            self.memory, (self.columns.n_terms + 1) * stride, sizeof(double)
         )
-        for i in range(n_blocks):
-            self.load(blocks + i, first + i * BLOCK_ROWS)
+        for row in range(stride):
+            values[row] = NAN
+        descent = Descent(self.tile_rows)
+        self.memory.append(descent)
+        worker.tile.values, worker.tile.stride = values + stride, stride
+        worker.descent, worker.unchecked = <void*>descent, 0
+        worker.ends = <int64_t*>allocate(self.memory, self.tile_rows, 12)
+        worker.marked = <uint32_t*>(worker.ends + self.tile_rows)
+
+    cdef void load(self, Block* tile, Py_ssize_t first, Py_ssize_t n_rows) noexcept nogil:
+        cdef Py_ssize_t term, count, start = 0
+        tile.n_rows, tile.has_missing = n_rows, False
+        while start < tile.n_rows:  # By blocks, so that a row-major table passes the cache once.
+            count = min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - start)
+            for term in range(self.columns.n_terms):
+                if self.used[term]:
+                    tile.has_missing |= self.columns.gather(
+                        term, first + start, count, tile.values + term * tile.stride + start
+                    )
+            start += count
+        tile.plain = not (self.on_levels or tile.has_missing)
+
+    cdef int tile(self, Py_ssize_t index, Worker* worker) except -1 nogil:
+        cdef Py_ssize_t first = index * self.tile_rows
+        cdef Py_ssize_t end = min(first + self.tile_rows, self.columns.n_rows)
+        while self.is_small and not self.on_levels and first + BLOCK_ROWS < end:
+            self.load(&worker.tile, first, BLOCK_ROWS)
+            if not worker.tile.plain:  # Only a descent gains from holding the whole tile.
+                break
+            self.visit_trees(first, worker)
+            first += BLOCK_ROWS
+        self.load(&worker.tile, first, end - first)
+        return self.visit_trees(first, worker)
+
+    cdef int visit_trees(self, Py_ssize_t first, Worker* worker) except -1 nogil:
+        cdef Py_ssize_t i, tree, size, n_blocks, steps
+        cdef Block block = worker.tile
+        cdef Py_ssize_t n_rows = block.n_rows
         for tree in range(self.store.n_trees):
+            size, n_blocks = n_rows, 1
+            if n_rows > BLOCK_ROWS and walks_by_blocks(&self.store, tree, &block, self.stop):
+                size, n_blocks = BLOCK_ROWS, parts_of(n_rows, BLOCK_ROWS)
             for i in range(n_blocks):
-                blocks[i].signs.posts = NULL
-                if not blocks[i].plain:
-                    self.signpost(tree, &self.workers[worker], &blocks[i].signs)
-                if tree + 1 < self.store.n_trees:
-                    self.fetch(tree + 1, i, n_blocks, n_blocks * blocks.n_rows)
-                self.visit(tree, blocks + i, first + i * BLOCK_ROWS)
+                if tree + 1 < self.store.n_trees and size <= BLOCK_ROWS:
+                    self.fetch(tree + 1, i, n_blocks, n_rows)
+                block.values = worker.tile.values + i * size
+                block.n_rows = min(size, n_rows - i * size)
+                self.visit(tree, &block, first + i * size, worker)
             # The depth is not known, and a large tree may be a chain.
             steps = 4 + min((self.store.starts[tree + 1] - self.store.starts[tree]) >> 6, 256)
-            tick(&self.workers[worker].unchecked, steps * n_blocks * BLOCK_ROWS)
-        return 0
-
-    cdef int signpost(self, Py_ssize_t tree, Worker* worker, Signposts* signs) except -1 nogil:
-        """Give the tree's signposts, if they will repay the making."""
-        cdef Py_ssize_t n_nodes = self.store.starts[tree + 1] - self.store.starts[tree]
-        if self.rows_per_tree <= SIGNPOST_ROWS + n_nodes // 16:
-            return 0
-        if n_nodes <= SWEEP_NODES and not (self.stop or self.has_lists):
-            return 0
-        if worker.signposted_tree != tree:
-            put_up_signposts(
-                &self.store, tree, self.stop, <Buffer>worker.posts, <Buffer>worker.words,
-                &worker.signs,
-            )
-            worker.signposted_tree = tree
-        signs[0] = worker.signs
+            tick(&worker.unchecked, steps * max(n_rows, BLOCK_ROWS))
         return 0
 
     cdef void fetch(
@@ -171,17 +163,18 @@ cdef class Prediction:
             for line in range(n_lines * part // n_parts, n_lines * (part + 1) // n_parts):
                 prefetch_far(self.store.nodes + self.store.starts[tree] + 4 * line)
 
-    cdef void visit(self, Py_ssize_t tree, const Block* block, Py_ssize_t first) noexcept nogil:
-        cdef int64_t ends[BLOCK_ROWS]
-        cdef uint32_t marked[BLOCK_ROWS]
+    cdef int visit(
+        self, Py_ssize_t tree, const Block* block, Py_ssize_t first, Worker* worker
+    ) except -1 nogil:
+        cdef int64_t* ends = worker.ends
         cdef const uint32_t* rows = self.all_rows
         cdef const Node* root = self.store.nodes + self.store.starts[tree]
         cdef Py_ssize_t i, k, leaf, count = block.n_rows, n_rows = self.columns.n_rows
         cdef double* sums
         if self.marks != NULL:
-            count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, marked)
-            rows = marked
-        walk(&self.store, tree, block, rows, count, self.stop, ends)
+            rows = worker.marked
+            count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, worker.marked)
+        walk(<Descent>worker.descent, &self.store, tree, block, rows, count, self.stop, ends)
         if self.ends != NULL:
             for i in range(count):
                 self.ends[tree * n_rows + first + rows[i]] = ends[rows[i]]
@@ -202,6 +195,7 @@ cdef class Prediction:
             else:
                 for i in range(count):
                     sums[rows[i]] += root[ends[rows[i]]].cut.value
+        return 0
 
     cdef restrict_to(self, marks):
         cdef Py_ssize_t size = self.store.n_trees * ((self.columns.n_rows + 7) >> 3)
@@ -209,7 +203,7 @@ cdef class Prediction:
 
 
 cdef int predict_tile(void* prediction, Py_ssize_t index, int worker) except -1 nogil:
-    return (<Prediction>prediction).tile(index, worker)
+    return (<Prediction>prediction).tile(index, (<Prediction>prediction).workers + worker)
 
 
 def find_nodes(trees, Columns columns, int num_threads, *, bint stop=False):

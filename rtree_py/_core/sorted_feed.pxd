@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from .criteria cimport Items
+from .descent cimport Descent
 from .entries cimport Entry
 from .grow cimport Feed, Open
 from .scan cimport Split
@@ -33,6 +34,7 @@ cdef class SortedFeed(Feed):
     cdef int n_scopes
     cdef uint32_t* new_rows
     cdef bint list_ordered
+    cdef Descent descent
     cdef Team team
     cdef Worker* workers
     cdef Split* splits

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from .nodes cimport Store
-from .signposts cimport Signposts
+from .descent cimport Descent
+from .nodes cimport Block, Store
 
 cdef enum:
     BLOCK_ROWS = 256
@@ -9,28 +9,13 @@ cdef enum:
     SWEEP_NODES = 63
 
 
-cdef struct Block:
-    # Up to BLOCK_ROWS rows. Term t starts at values[t * stride]; term -1, which leaves read, is
-    # all NaN, so that no comparison moves a row out of its leaf.
-    double* values
-    Py_ssize_t stride
-    Py_ssize_t n_rows
-    bint plain  # No value is missing, and no split is on levels.
-    # Otherwise these speed the walk up, unless `posts` is NULL: the signposts of the tree being
-    # walked, and how far after each value its `sign_place` stands.
-    Signposts signs
-    Py_ssize_t to_places
-
-
-cdef void walk(
-    const Store* store,
-    Py_ssize_t tree,
-    const Block* block,
-    const uint32_t* rows,
-    Py_ssize_t n_rows,
-    bint stop,
-    int64_t* ends,
+cdef bint walks_by_blocks(
+    const Store* store, Py_ssize_t tree, const Block* block, bint stop
 ) noexcept nogil
+cdef int walk(
+    Descent descent, const Store* store, Py_ssize_t tree, const Block* block, const uint32_t* rows,
+    Py_ssize_t n_rows, bint stop, int64_t* ends,
+) except -1 nogil
 
 
 cdef inline Py_ssize_t marked_rows(

@@ -53,6 +53,8 @@ class Coding:
         if self.empty:
             return np.full(len(vector.values), np.nan)
         if self.kind in ("factor", "ordered"):
+            if vector.levels == self.values:
+                return vector.values
             return recode(vector, self.positions, unseen)
         if self.clock:
             return self.clock.encode(conform(vector, self.kind, self.clock.zone, name).values)

@@ -148,7 +148,7 @@ def _read_numpy(array: NDArray[Any], name: str) -> Vector:
 
 
 def _read_objects(array: NDArray[Any], name: str) -> Vector:
-    if len(array) and pd.api.types.infer_dtype(array, skipna=False) == "string":
+    if pd.api.types.infer_dtype(array, skipna=True) == "string":
         return _read_labels(array, name)
     missing = pd.isna(array)
     present = array[~missing]

@@ -126,9 +126,9 @@ class Model(AlignsOnArrival, ABC):
             return pd.Series(fitted, index, name=response.name, copy=False)
         if type != "class":
             return pd.DataFrame(fitted, index, self._class_index(), copy=False)
-        labels = pd.Series(response.labels(largest_class(fitted)), index, name=response.name)
-        unknown = np.isnan(fitted[:, 0])
-        return labels.mask(unknown) if unknown.any() else labels
+        positions = largest_class(fitted)
+        positions[np.isnan(fitted[:, 0])] = -1
+        return pd.Series(response.labels(positions), index, name=response.name, copy=False)
 
     def importance(self, kind: str | None = None) -> "pd.Series[float]":
         """How much each term matters, largest first.

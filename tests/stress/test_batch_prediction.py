@@ -16,8 +16,8 @@ MODELS = {
     "large boost": lambda f, data: rt.boost(f, data, num_trees=2, interaction_depth=60),
     "bart": lambda f, data: rt.bart(f, data, num_trees=8, num_draws=3, burn_in=30, seed=1),
 }
-# Alone, in a sweep without signposts, and with signposts only for small trees.
-BATCH_SIZES = (1, 17, 70)
+# Alone, as stragglers, in a sweep, and in a descent that searches the longer lists.
+BATCH_SIZES = (1, 3, 17, 70)
 
 
 def table(random, n_rows, n_levels, ordered, used):
