@@ -1,24 +1,30 @@
 """The binned feed: a node is a histogram, whose bins the scan takes as weighted rows.
 
 Only the smaller child of a split is summed; the larger takes over its parent's histogram, less
-that. Each split is two rounds of the team: first by shards of rows, then by ranges of terms.
+that. The team shares a search by ranges of terms, and a long table's sums by shards of rows. In a
+short table, adding up the shards would cost more than the rows do; so there each thread divides
+all the rows for itself, and sums the terms that it searches.
 """
 
 cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from .criteria cimport Items, enter_node
 from .cuts cimport cut_between
 from .entries cimport Entry, make_entry, missing_rank
+from .factors cimport Levels
 from .grow cimport VALUE, Builder, Feed, Open, details_at, node_at
 from .histograms cimport (
     COUNT_PLANE, MOST_UNITS, STAGGER, WEIGHT_PLANE, Layout, Scale, build_histogram, combine,
-    find_extremes, pool_bins, round_to_units,
+    find_extremes, pool_bins, round_to_units, total_left,
 )
 from .memory cimport Buffer, address, allocate, allocate_entries, extend
-from .nodes cimport FACTOR, LEAF, UNKNOWN, heavier_side, side_of
+from .nodes cimport (
+    FACTOR, LEAF, LEFT, LEVEL_LIST, LIST_HEADER, RIGHT, UNKNOWN, Node, heavier_side, missing_side,
+    side_of,
+)
 from .scan cimport Split
 from .search cimport Searcher
 from .shards cimport STRIPE, Shard, Span, spans_of
@@ -29,6 +35,7 @@ import numpy as np
 cdef double TIE = 1e-10
 # A node is summed again on a scale of its own when its effects or its weights are this few units.
 cdef double FEWEST_UNITS = 4096
+cdef double ROW_COST = 4  # Of dividing a row twice over, against adding up one shard's sum.
 
 
 cdef struct Sums:
@@ -40,6 +47,7 @@ cdef struct Sums:
 
 
 cdef struct Worker:
+    Layout layout
     void* shard
     void* searcher
     int64_t* packed
@@ -52,7 +60,7 @@ cdef struct Worker:
 @cython.final
 cdef class BinnedFeed(Feed):
     cdef Layout layout
-    cdef Py_ssize_t n_rows, n_planes
+    cdef Py_ssize_t n_rows, n_planes, n_shards
     cdef const uint8_t* by_term
     cdef const uint8_t* kinds
     cdef const double* low
@@ -70,10 +78,10 @@ cdef class BinnedFeed(Feed):
     cdef const Open* searched[2]
     cdef Py_ssize_t reduced_slot
     cdef Split* splits
+    cdef int32_t* lists  # For each of `splits` on levels: how many there are, and their sides.
 
     def __init__(self, table, settings, bint weighted, Team team):
         cdef Py_ssize_t i, term, n_terms = len(table.n_bins), stride = table.low.shape[1]
-        cdef Worker* worker
         starts = np.concatenate([[0], np.cumsum(table.n_bins + 1, dtype=np.int64)])
         middles = (starts[1:] + starts[:n_terms]) / (2 * starts[n_terms])
         ranges = np.searchsorted(middles, np.linspace(0, 1, team.size + 1)).astype(np.int64)
@@ -82,9 +90,13 @@ cdef class BinnedFeed(Feed):
         self.n_rows, self.n_planes = len(table.by_row), 2 + weighted
         self.layout = Layout(
             <const uint8_t*>address(table.by_row, table.by_row.dtype), table.by_row.itemsize,
-            n_terms, stride, <const int64_t*>address(starts, np.int64), starts[n_terms], weighted,
-            <int32_t*>allocate(self.memory, self.n_rows, (1 + weighted) * sizeof(int32_t)),
+            n_terms, n_terms, stride, <const int64_t*>address(starts, np.int64), starts[n_terms],
+            weighted, NULL,
         )
+        n_sums = settings.max_leaves * self.n_planes * self.layout.plane
+        is_short = ROW_COST * self.n_rows < n_sums and n_terms >= team.size
+        self.n_shards = 1 if is_short else team.size
+        self.lists = <int32_t*>allocate(self.memory, 2 * self.layout.plane, sizeof(int32_t))
         self.by_term = <const uint8_t*>address(table.by_term, table.by_term.dtype)
         self.kinds = <const uint8_t*>address(table.terms.kinds, np.uint8)
         self.low = <const double*>address(table.low, np.float64)
@@ -100,18 +112,33 @@ cdef class BinnedFeed(Feed):
         self.histograms = Buffer(self.n_planes * self.layout.plane * sizeof(int64_t))
         self.workers = <Worker*>allocate(self.memory, team.size, sizeof(Worker))
         for i in range(team.size):
-            shard = Shard(i, team.size, self.n_rows)
-            searcher = Searcher(table.terms, settings, stride)
-            packed = np.zeros((1 + weighted) * n_terms * (stride + STAGGER) + 8, np.int64)
-            self.memory += [shard, searcher, packed]
-            worker = &self.workers[i]
-            worker.shard, worker.searcher = <void*>shard, <void*>searcher
-            worker.packed = <int64_t*>address(packed, np.int64)
-            worker.packed += -(<Py_ssize_t>worker.packed >> 3) & 7
+            self.equip(i, Searcher(table.terms, settings, stride))
+
+    cdef equip(self, Py_ssize_t index, Searcher searcher):
+        cdef Worker* worker = &self.workers[index]
+        cdef Py_ssize_t first = self.term_ranges[index], stride = self.layout.stride
+        cdef bint weighted = self.layout.weighted
+        worker.layout, searcher.levels.from_bins = self.layout, True
+        if self.n_shards == 1:
+            worker.layout.by_row += first * self.layout.bin_size
+            worker.layout.starts += first
+            worker.layout.n_terms = self.term_ranges[index + 1] - first
+        if self.n_shards == 1 or index == 0:
+            worker.layout.units = <int32_t*>allocate(
+                self.memory, self.n_rows, (1 + weighted) * sizeof(int32_t)
+            )
+        else:
+            worker.layout.units = self.workers[0].layout.units
             worker.partial = <int64_t*>allocate(self.memory, self.histograms.item_size, 1)
-            worker.pooled.y = <double*>allocate(self.memory, 3 * stride, sizeof(double))
-            worker.pooled.weight = worker.pooled.y + stride
-            worker.pooled.count = worker.pooled.weight + weighted * stride
+        shard = Shard(index % self.n_shards, self.n_shards, self.n_rows)
+        packed = np.zeros((1 + weighted) * worker.layout.n_terms * (stride + STAGGER) + 8, np.int64)
+        self.memory += [shard, searcher, packed]
+        worker.shard, worker.searcher = <void*>shard, <void*>searcher
+        worker.packed = <int64_t*>address(packed, np.int64)
+        worker.packed += -(<Py_ssize_t>worker.packed >> 3) & 7
+        worker.pooled.y = <double*>allocate(self.memory, 3 * stride, sizeof(double))
+        worker.pooled.weight = worker.pooled.y + stride
+        worker.pooled.count = worker.pooled.weight + weighted * stride
 
     cdef inline Py_ssize_t n_bins(self, Py_ssize_t term) noexcept nogil:
         """Of present values; the bin of missing ones follows them."""
@@ -122,6 +149,15 @@ cdef class BinnedFeed(Feed):
 
     cdef inline int64_t* histogram(self, Py_ssize_t slot) noexcept nogil:
         return <int64_t*>(self.histograms.data + slot * self.histograms.item_size)
+
+    cdef inline int64_t* sums_by(self, Py_ssize_t index) noexcept nogil:
+        """Where a worker sums. The first shard's sums go straight to the node's histogram."""
+        if index % self.n_shards:
+            return self.workers[index].partial
+        return self.histogram(self.sums_of(self.summed).slot)
+
+    cdef inline int32_t* list_of(self, const Open* leaf, Py_ssize_t term) noexcept nogil:
+        return self.lists + (leaf.node & 1) * self.layout.plane + self.layout.starts[term]
 
     cdef Py_ssize_t take_slot(self) except -1 nogil:
         if self.free_slots.length:
@@ -148,33 +184,29 @@ cdef class BinnedFeed(Feed):
         cdef Py_ssize_t i
         self.parent, self.summed, self.reduced_slot = NULL, leaf, -1
         sums.scale.centre, sums.own_scale = leaf.summary.mean, True
-        self.team.run(<Task>measure_shard, <void*>self, self.team.size)
-        for i in range(self.team.size):
+        self.team.run(<Task>measure_shard, <void*>self, self.n_shards)
+        for i in range(self.n_shards):
             largest = max(largest, self.workers[i].extremes[0])
             heaviest = max(heaviest, self.workers[i].extremes[1])
         sums.scale.sum_unit = largest / MOST_UNITS
         sums.scale.weight_unit = heaviest / MOST_UNITS if self.layout.weighted else 1
         self.team.run(<Task>sum_shard, <void*>self, self.team.size)
         memset(sums.totals, 0, sizeof(sums.totals))
-        for i in range(self.team.size):
-            self.total_bins(self.workers[i].partial, 0, -1, sums.totals)
+        memset(self.goes_right, LEFT, self.n_bins(0) + 1)
+        for i in range(self.n_shards):
+            self.add_left_bins(self.sums_by(i), 0, sums.totals)
         self.summarise(leaf)
         self.searched[0], self.searched[1] = NULL, NULL
         self.searched[leaf.node & 1] = leaf
         return self.team.run(<Task>search_terms, <void*>self, self.team.size)
 
-    cdef void total_bins(
-        self, const int64_t* histogram, Py_ssize_t term, int side, int64_t* totals
+    cdef void add_left_bins(
+        self, const int64_t* histogram, Py_ssize_t term, int64_t* totals
     ) noexcept nogil:
-        """Add up a term's bins that go to `side`, or for -1, all of them."""
-        cdef Py_ssize_t plane, i, n = self.n_bins(term) + 1
-        cdef const int64_t* bins
-        cdef int64_t total
+        cdef const int64_t* bins = histogram + self.layout.starts[term]
+        cdef Py_ssize_t plane, n = self.n_bins(term) + 1
         for plane in range(self.n_planes):
-            bins, total = histogram + plane * self.layout.plane + self.layout.starts[term], 0
-            for i in range(n):
-                total += bins[i] if side < 0 or self.goes_right[i] == side else 0
-            totals[plane] += total
+            totals[plane] += total_left(bins + plane * self.layout.plane, self.goes_right, n)
 
     cdef void summarise(self, Open* leaf) noexcept nogil:
         cdef const Sums* sums = self.sums_of(leaf)
@@ -204,18 +236,21 @@ cdef class BinnedFeed(Feed):
             end -= 1
         pool_bins(&self.layout, bins, missing + 1, &sums.scale, &worker.pooled)
         worker.pooled.centre = sums.totals[0] * sums.scale.sum_unit / leaf.summary.weight
+        cdef Levels* levels = &(<Searcher>worker.searcher).levels
+        levels.listed = self.list_of(leaf, term) + 1
         cdef Entry displaced = entries[end]
         entries[end] = make_entry(missing_rank(), missing)
         if (<Searcher>worker.searcher).search(
             term, &worker.pooled, entries + first, end - first, counts[missing] > 0, best
         ):
             best.n_left += first
+            if self.kinds[term] == FACTOR:
+                self.list_of(leaf, term)[0] = levels.n_listed
         entries[end] = displaced
 
     cdef int search(self, Open* leaf) except -1 nogil:
         cdef Sums* sums = self.sums_of(leaf)
         cdef Split floor = leaf.split
-        cdef void* searcher = self.workers[0].searcher
         cdef double tolerance = TIE * leaf.summary.impurity
         cdef const Split* splits = self.splits + (leaf.node & 1) * self.layout.n_terms
         cdef Py_ssize_t term
@@ -237,9 +272,8 @@ cdef class BinnedFeed(Feed):
         if self.kinds[leaf.split.term] != FACTOR:
             leaf.cut.value = self.cut_for(leaf)
             return 0
-        enter_node(&(<Searcher>searcher).scan.scorer, &leaf.summary, NULL)
-        self.search_term(leaf, leaf.split.term, 0, &floor)  # Once more, for its list of levels.
-        return self.builder.list_levels(leaf, &(<Searcher>searcher).levels, 0)
+        cdef const int32_t* listed = self.list_of(leaf, leaf.split.term)
+        return self.builder.list_levels(leaf, listed + 1, listed[0], 0)
 
     cdef double cut_for(self, const Open* leaf) noexcept nogil:
         """Between the least values of the node's bins on either side."""
@@ -256,20 +290,40 @@ cdef class BinnedFeed(Feed):
             above += 1
         return NAN if above == n_bins else cut_between(low[below], low[above])
 
-    cdef int divide(self, Open* parent, Open* children) except -1 nogil:
-        cdef Py_ssize_t i, side, term = parent.split.term, n_bins = self.n_bins(term)
+    cdef void mark_sides(self, const Open* parent) noexcept nogil:
+        """Set the side of each bin of the split's term."""
+        cdef Py_ssize_t i, term = parent.split.term, n_bins = self.n_bins(term)
         cdef const double* low = self.low + term * self.layout.stride
+        cdef const int32_t* levels = <const int32_t*>self.builder.levels.data
+        cdef const int32_t* entry
+        cdef const int32_t* last
+        cdef uint8_t* sides = self.goes_right
+        cdef Node split = node_at(self.builder, parent.node)[0]
+        cdef uint8_t rule = parent.rule
+        cdef bint found
+        if rule & LEVEL_LIST:  # The list and the bins both rise, so no level needs a search.
+            levels += <Py_ssize_t>split.cut.value
+            entry, last = levels + LIST_HEADER, levels + LIST_HEADER + levels[0] - 1
+            for i in range(n_bins):
+                found = entry[0] >> 1 == <int32_t>low[i]
+                sides[i] = entry[0] & 1 if found else UNKNOWN
+                entry += found & (entry < last)
+        else:
+            for i in range(n_bins):
+                sides[i] = side_of(&split, rule, levels, low[i])
+        sides[n_bins] = missing_side(rule)
+
+    cdef int divide(self, Open* parent, Open* children) except -1 nogil:
         cdef Sums* sums = <Sums*>extend(self.sums, 2)
-        cdef const int64_t* histogram = self.histogram(self.sums_of(parent).slot)
-        for i in range(n_bins + 1):
-            self.goes_right[i] = side_of(
-                node_at(self.builder, parent.node), parent.rule,
-                <const int32_t*>self.builder.levels.data, low[i] if i < n_bins else NAN,
-            )
+        cdef const Sums* whole = self.sums_of(parent)
+        cdef Py_ssize_t plane, side
+        self.mark_sides(parent)
+        memset(sums[LEFT].totals, 0, sizeof(sums.totals))
+        self.add_left_bins(self.histogram(whole.slot), parent.split.term, sums[LEFT].totals)
+        for plane in range(self.n_planes):
+            sums[RIGHT].totals[plane] = whole.totals[plane] - sums[LEFT].totals[plane]
         for side in range(2):
-            sums[side].scale, sums[side].own_scale = self.sums_of(parent).scale, False
-            memset(sums[side].totals, 0, sizeof(sums.totals))
-            self.total_bins(histogram, term, side, sums[side].totals)
+            sums[side].scale, sums[side].own_scale = whole.scale, False
             self.summarise(&children[side])
         return 0
 
@@ -279,29 +333,35 @@ cdef class BinnedFeed(Feed):
         cdef Py_ssize_t i, smaller = children[1].size < children[0].size
         cdef Py_ssize_t slot = self.sums_of(parent).slot
         cdef uint8_t heavier = heavier_side(parent.rule)
+        cdef uint8_t* sides = self.goes_right
         for i in range(self.n_bins(parent.split.term) + 1):
-            if self.goes_right[i] == UNKNOWN:  # Only rows outside the sample are in such a bin.
-                self.goes_right[i] = heavier
+            # Only rows outside the sample are in a bin of no known side.
+            sides[i] = heavier if sides[i] == UNKNOWN else sides[i]
         self.parent = parent
-        self.summed = &children[smaller] if searched[0] or searched[1] else NULL
-        self.team.run(<Task>sum_shard, <void*>self, self.team.size)
-        if self.summed == NULL:
+        if not (searched[0] or searched[1]):
+            self.summed = NULL
+            self.team.run(<Task>sum_shard, <void*>self, self.team.size)
             return self.free_slot(slot)
-        self.sums_of(&children[smaller]).slot = self.take_slot()
+        self.summed = &children[smaller]
+        self.sums_of(self.summed).slot = self.take_slot()
         self.sums_of(&children[1 - smaller]).slot = self.reduced_slot = slot
         for i in range(2):
             self.searched[children[i].node & 1] = &children[i] if searched[i] else NULL
-        self.team.run(<Task>search_terms, <void*>self, self.team.size)
+        if self.n_shards == 1:
+            self.team.run(<Task>sum_and_search, <void*>self, self.team.size)
+        else:
+            self.team.run(<Task>sum_shard, <void*>self, self.team.size)
+            self.team.run(<Task>search_terms, <void*>self, self.team.size)
         for i in range(2):
             if not searched[i]:
                 self.free_slot(self.sums_of(&children[i]).slot)
         return 0
 
     cdef const int32_t* find_leaves(self) except NULL nogil:
-        self.team.run(<Task>label_shard, <void*>self, self.team.size)
-        return self.layout.units  # The tree has no more use for them.
+        self.team.run(<Task>label_shard, <void*>self, self.n_shards)
+        return self.workers[0].layout.units  # The tree has no more use for them.
 
-    cdef void scale_rows(self, Shard shard, double* extremes) noexcept nogil:
+    cdef void scale_rows(self, Shard shard, const Layout* layout, double* extremes) noexcept nogil:
         """Find the `extremes` of the node being summed or, given NULL, round its rows to units."""
         cdef const Scale* scale = &self.sums_of(self.summed).scale
         # The root's rows are stripes of the table, which read faster than a list.
@@ -315,19 +375,20 @@ cdef class BinnedFeed(Feed):
             if extremes != NULL:
                 find_extremes(&self.items, scale.centre, rows, start, stop, extremes)
             else:
-                round_to_units(&self.layout, &self.items, scale, rows, start, stop)
+                round_to_units(layout, &self.items, scale, rows, start, stop)
             start += shard.step if is_root else STRIPE
 
 
 cdef int measure_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
     feed.workers[index].extremes[0] = feed.workers[index].extremes[1] = 0
-    feed.scale_rows(<Shard>feed.workers[index].shard, feed.workers[index].extremes)
+    feed.scale_rows(<Shard>feed.workers[index].shard, NULL, feed.workers[index].extremes)
     return 0
 
 
 cdef int sum_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
     cdef void* shard = feed.workers[index].shard
-    cdef Py_ssize_t bin_size = feed.layout.bin_size
+    cdef const Layout* layout = &feed.workers[index].layout
+    cdef Py_ssize_t bin_size = layout.bin_size
     cdef const uint8_t* bins
     cdef Span span
     if feed.parent != NULL:
@@ -336,19 +397,19 @@ cdef int sum_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogi
     else:
         if feed.summed.node == 0:
             (<Shard>shard).open_root(feed.included)
-        feed.scale_rows(<Shard>shard, NULL)
+        feed.scale_rows(<Shard>shard, layout, NULL)
     if feed.summed != NULL:
         span = spans_of(<Shard>shard, feed.summed.node)[0]
         build_histogram(
-            &feed.layout, (<Shard>shard).rows + span.start, span.end - span.start,
-            feed.workers[worker].packed, feed.workers[index].partial,
+            layout, (<Shard>shard).rows + span.start, span.end - span.start,
+            feed.workers[index].packed, feed.sums_by(index),
         )
     return 0
 
 
 cdef int search_terms(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
     """For a range of terms: add up the shards' sums, take them from the sibling, and search."""
-    cdef Py_ssize_t n_terms = feed.layout.n_terms, size = feed.team.size
+    cdef Py_ssize_t n_terms = feed.layout.n_terms
     cdef Py_ssize_t first = feed.term_ranges[index], end = feed.term_ranges[index + 1]
     cdef Py_ssize_t n = feed.layout.starts[end] - feed.layout.starts[first], plane, start, i, term
     cdef int64_t* summed = feed.histogram(feed.sums_of(feed.summed).slot)
@@ -356,8 +417,7 @@ cdef int search_terms(BinnedFeed feed, Py_ssize_t index, int worker) except -1 n
     cdef Split best
     for plane in range(feed.n_planes):
         start = plane * feed.layout.plane + feed.layout.starts[first]
-        memcpy(summed + start, feed.workers[0].partial + start, n * sizeof(int64_t))
-        for i in range(1, size):
+        for i in range(1, feed.n_shards):
             combine(summed + start, feed.workers[i].partial + start, n, 1)
         if feed.reduced_slot >= 0:
             combine(feed.histogram(feed.reduced_slot) + start, summed + start, n, -1)
@@ -372,9 +432,14 @@ cdef int search_terms(BinnedFeed feed, Py_ssize_t index, int worker) except -1 n
     return 0
 
 
+cdef int sum_and_search(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+    sum_shard(feed, index, worker)
+    return search_terms(feed, index, worker)
+
+
 cdef int label_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
     cdef Py_ssize_t node
     for node in range(feed.sums.length):
         if node_at(feed.builder, node).offset == 0:
-            (<Shard>feed.workers[index].shard).label(node, feed.layout.units)
+            (<Shard>feed.workers[index].shard).label(node, feed.workers[0].layout.units)
     return 0

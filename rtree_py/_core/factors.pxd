@@ -10,6 +10,7 @@ cdef enum:
 
 cdef struct Levels:
     bint one_vs_rest
+    bint from_bins  # Each item is a whole level, perhaps without rows.
     double rare_count  # Among many levels, those with fewer rows stay together.
     Py_ssize_t subset_limit  # With more levels than this, not every subset is tried.
     # The node's rows, pooled into an item per level, or per level and class. The items of the

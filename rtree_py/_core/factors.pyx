@@ -20,7 +20,7 @@ cdef int prepare_levels(
     cdef Py_ssize_t i, n_classes = settings.n_classes
     cdef Py_ssize_t room = max_levels + 2
     cdef Py_ssize_t n_items = min(room * max(n_classes, 1), max_items + 2)
-    levels.one_vs_rest, levels.rare_count = settings.one_vs_rest, 0
+    levels.one_vs_rest, levels.rare_count, levels.from_bins = settings.one_vs_rest, 0, False
     levels.subset_limit = min(settings.subset_limit, MAX_SUBSET_LEVELS)
     levels.level = <int32_t*>allocate(memory, room, sizeof(int32_t))
     levels.starts = <int32_t*>allocate(memory, room, sizeof(int32_t))
@@ -56,7 +56,7 @@ cdef inline Py_ssize_t pool_run(
         add_items(scorer, items, entries, n, &totals)
         levels.y[item] = totals.sum / totals.weight
         levels.weight[item], levels.count[item] = totals.weight, totals.count
-        return item + (totals.count > 0)  # A histogram has empty bins.
+        return item + (n > 0)
     for i in range(n):
         place[items.label[row_of(entries[i])]] = -1
     for i in range(n):
@@ -72,26 +72,37 @@ cdef inline Py_ssize_t pool_run(
     return item
 
 
+cdef inline Py_ssize_t pool_singles(
+    Levels* levels, Items items, const Entry* entries, Py_ssize_t n_present
+) noexcept nogil:
+    """A histogram's bins are levels already; leave out the empty ones, and count the rest."""
+    cdef Py_ssize_t i, row, n = 0
+    for i in range(n_present):
+        row = row_of(entries[i])
+        levels.level[n], levels.starts[n] = rank_of(entries[i]), n
+        levels.y[n] = items.y[row] - items.centre
+        levels.weight[n], levels.count[n] = items.weight[row], items.count[row]
+        n += items.count[row] > 0
+    return n
+
+
 cdef void pool(
     Levels* levels, const Scorer* scorer, const Items* items, const Entry* entries,
     Py_ssize_t n_present, Py_ssize_t n_missing,
 ) noexcept nogil:
-    cdef Py_ssize_t end, start = 0, n = 0
-    levels.starts[0] = 0
+    cdef Py_ssize_t end, start = 0, n = 0, item = 0
+    if levels.from_bins:
+        n = item = pool_singles(levels, items[0], entries, n_present)
+        start = n_present
     while start < n_present:
         end = start + 1
         while end < n_present and rank_of(entries[end]) == rank_of(entries[start]):
             end += 1
-        levels.level[n] = rank_of(entries[start])
-        levels.starts[n + 1] = pool_run(
-            levels, scorer, items, entries + start, end - start, levels.starts[n]
-        )
-        n += levels.starts[n + 1] > levels.starts[n]
-        start = end
-    levels.n = n
-    levels.starts[n + 1] = pool_run(
-        levels, scorer, items, entries + n_present, n_missing, levels.starts[n]
-    )
+        levels.level[n], levels.starts[n] = rank_of(entries[start]), item
+        item = pool_run(levels, scorer, items, entries + start, end - start, item)
+        n, start = n + 1, end
+    levels.n, levels.starts[n] = n, item
+    levels.starts[n + 1] = pool_run(levels, scorer, items, entries + n_present, n_missing, item)
 
 
 cdef inline void total_level(

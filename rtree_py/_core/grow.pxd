@@ -1,7 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .criteria cimport Items, Summary
-from .factors cimport Levels
 from .memory cimport Buffer
 from .nodes cimport Cut, Node, Store
 from .scan cimport Split
@@ -35,7 +34,9 @@ cdef class Builder:
     cdef int start_tree(self) except -1 nogil
     cdef int add_leaves(self, Py_ssize_t count) except -1 nogil
     cdef void describe(self, const Open* leaf) noexcept nogil
-    cdef int list_levels(self, Open* leaf, const Levels* levels, int32_t twice_cut) except -1 nogil
+    cdef int list_levels(
+        self, Open* leaf, const int32_t* entries, Py_ssize_t n, int32_t twice_cut
+    ) except -1 nogil
     cdef Store store(self) noexcept nogil
 
 

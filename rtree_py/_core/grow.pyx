@@ -48,25 +48,27 @@ cdef class Builder:
         details[WEIGHT], details[COUNT] = leaf.summary.weight, leaf.summary.count
         details[IMPURITY], details[GAIN] = leaf.summary.impurity, 0
 
-    cdef int list_levels(self, Open* leaf, const Levels* levels, int32_t twice_cut) except -1 nogil:
-        """Make the leaf's split one on the listed levels."""
-        cdef Py_ssize_t i, n = levels.n_listed, n_right = 0
+    cdef int list_levels(
+        self, Open* leaf, const int32_t* entries, Py_ssize_t n, int32_t twice_cut
+    ) except -1 nogil:
+        """Make the leaf's split one on levels, given as ``2 * level + side``."""
+        cdef Py_ssize_t i, n_right = 0
         cdef int32_t* listed
         for i in range(n):
-            n_right += levels.listed[i] & 1
+            n_right += entries[i] & 1
         if n_right == 0:
             leaf.cut.value = NAN
-        elif twice_cut == 0 and levels.listed[n - 1] >> 1 < MASK_BITS:
+        elif twice_cut == 0 and entries[n - 1] >> 1 < MASK_BITS:
             leaf.rule |= LEVEL_MASKS
             leaf.cut.masks[0] = leaf.cut.masks[1] = 0
             for i in range(n):
-                leaf.cut.masks[levels.listed[i] & 1] |= 1U << (levels.listed[i] >> 1)
+                leaf.cut.masks[entries[i] & 1] |= 1U << (entries[i] >> 1)
         else:
             leaf.rule |= LEVEL_LIST
             leaf.cut.value = self.levels.length
             listed = <int32_t*>extend(self.levels, LIST_HEADER + n)
             listed[0], listed[1] = n, twice_cut
-            memcpy(listed + LIST_HEADER, levels.listed, n * sizeof(int32_t))
+            memcpy(listed + LIST_HEADER, entries, n * sizeof(int32_t))
         return 0
 
     cdef Store store(self) noexcept nogil:

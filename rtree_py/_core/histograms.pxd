@@ -16,8 +16,10 @@ cdef enum:
 
 
 cdef struct Layout:
+    # The terms that one thread sums: all of them, or a range.
     const uint8_t* by_row  # Rows by terms of bins.
     Py_ssize_t bin_size
+    Py_ssize_t row_length
     Py_ssize_t n_terms
     Py_ssize_t stride  # The most bins that a term has.
     const int64_t* starts  # Where each term's bins start in a plane; the last is the missing one.
@@ -44,6 +46,7 @@ cdef void find_extremes(
     double* extremes,
 ) noexcept nogil
 cdef void combine(int64_t* total, const int64_t* part, Py_ssize_t n, int sign) noexcept nogil
+cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil
 cdef void pool_bins(
     const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale, Items* pooled
 ) noexcept nogil

@@ -11,7 +11,8 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from .elementary cimport bits_of, value_of
-from .intrinsics cimport add_pair, prefetch, wide_void
+from .intrinsics cimport add_pair, prefetch, wide_int, wide_void
+from .nodes cimport LEFT
 
 cdef enum:
     CHUNK_BITS = 15
@@ -40,27 +41,29 @@ cdef inline void add_to(
 
 
 cdef inline void add_rows(
-    const Bin* by_row, Py_ssize_t n_terms, Py_ssize_t stride, bint weighted, const int32_t* units,
+    const Layout* layout, const Bin* by_row, Py_ssize_t stride, bint weighted,
     const uint32_t* rows, Py_ssize_t n, int64_t* packed,
 ) noexcept nogil:
+    cdef const int32_t* units = layout.units
+    cdef Py_ssize_t n_terms = layout.n_terms, row_length = layout.row_length
     cdef const Bin* bins
     cdef const Bin* last
     cdef int64_t* place
     cdef int64_t first, second
     cdef Py_ssize_t i, row, step = (1 + weighted) * (stride + STAGGER)
     # Rows that lie close together are in the cache, or on their way there.
-    cdef bint scattered = n and (rows[n - 1] - rows[0]) * n_terms > CACHED_BYTES
+    cdef bint scattered = n and (rows[n - 1] - rows[0]) * row_length > CACHED_BYTES
     cdef Py_ssize_t last_fetch = n - AHEAD if scattered else 0
     for i in range(n):
         if i < last_fetch:
             row = rows[i + AHEAD]
-            prefetch(by_row + row * n_terms)
-            prefetch(by_row + row * n_terms + n_terms - 1)
+            prefetch(by_row + row * row_length)
+            prefetch(by_row + row * row_length + n_terms - 1)
             prefetch(units + (1 + weighted) * row)
         row = rows[i]
         second = <int64_t>units[(1 + weighted) * row + weighted] * (COUNT_MASK + 1) + 1
         first = units[2 * row] if weighted else second
-        bins, place = by_row + row * n_terms, packed
+        bins, place = by_row + row * row_length, packed
         last = bins + (n_terms & -8)
         while bins != last:
             add_to(place, bins, 8, step, weighted, first, second)
@@ -106,16 +109,18 @@ cdef wide_void build(
 ) noexcept nogil:
     cdef const uint8_t* narrow = layout.by_row
     cdef const uint16_t* wide = <const uint16_t*>layout.by_row
-    cdef Py_ssize_t count, p = layout.n_terms, done = 0
+    cdef Py_ssize_t count, done = 0
     while True:
         count = min(n - done, 1 << CHUNK_BITS)
         # Each case is compiled with its constants in place.
-        if layout.bin_size == 2:
-            add_rows(wide, p, layout.stride, layout.weighted, layout.units, rows, count, packed)
+        if layout.bin_size == 2 and layout.weighted:
+            add_rows(layout, wide, layout.stride, True, rows, count, packed)
+        elif layout.bin_size == 2:
+            add_rows(layout, wide, layout.stride, False, rows, count, packed)
         elif layout.weighted:
-            add_rows(narrow, p, NARROW_STRIDE, True, layout.units, rows, count, packed)
+            add_rows(layout, narrow, NARROW_STRIDE, True, rows, count, packed)
         else:
-            add_rows(narrow, p, NARROW_STRIDE, False, layout.units, rows, count, packed)
+            add_rows(layout, narrow, NARROW_STRIDE, False, rows, count, packed)
         unpack(layout, packed, done > 0, histogram)
         rows, done = rows + count, done + count
         if done == n:
@@ -187,6 +192,18 @@ cdef wide_void combine_vectors(
 
 cdef void combine(int64_t* total, const int64_t* part, Py_ssize_t n, int sign) noexcept nogil:
     combine_vectors(total, part, n, sign)
+
+
+cdef wide_int total_vectors(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int64_t total = 0
+    for i in range(n):
+        total += bins[i] & -<int64_t>(sides[i] == LEFT)
+    return total
+
+
+cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil:
+    return total_vectors(bins, sides, n)
 
 
 cdef wide_void pool_vectors(

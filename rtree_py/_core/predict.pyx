@@ -167,13 +167,14 @@ cdef class Prediction:
         self, Py_ssize_t tree, const Block* block, Py_ssize_t first, Worker* worker
     ) except -1 nogil:
         cdef int64_t* ends = worker.ends
+        cdef uint32_t* marked = worker.marked
         cdef const uint32_t* rows = self.all_rows
         cdef const Node* root = self.store.nodes + self.store.starts[tree]
         cdef Py_ssize_t i, k, leaf, count = block.n_rows, n_rows = self.columns.n_rows
         cdef double* sums
         if self.marks != NULL:
-            rows = worker.marked
-            count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, worker.marked)
+            count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, marked)
+            rows = marked
         walk(<Descent>worker.descent, &self.store, tree, block, rows, count, self.stop, ends)
         if self.ends != NULL:
             for i in range(count):

@@ -15,6 +15,7 @@ from .entries cimport (
     FEW_ROWS, count_present, keep_rows, make_entry, partition, partition_columns, rank_of, row_of,
     sort_entries,
 )
+from .factors cimport Levels
 from .grow cimport VALUE, Builder, details_at, node_at
 from .intrinsics cimport prefetch
 from .memory cimport address, allocate, allocate_entries
@@ -243,7 +244,8 @@ cdef class SortedFeed(Feed):
                 return 0
             (<Searcher>searcher).list_ordered(entries, n_present, n_left)
             twice_cut = rank_of(entries[n_left - 1]) + rank_of(entries[n_left])
-        return self.builder.list_levels(leaf, &(<Searcher>searcher).levels, twice_cut)
+        cdef const Levels* levels = &(<Searcher>searcher).levels
+        return self.builder.list_levels(leaf, levels.listed, levels.n_listed, twice_cut)
 
     cdef void close_tree(self) noexcept nogil:
         """Work out the cuts together, so that the reads of their values overlap."""

@@ -25,7 +25,7 @@ from .arguments import (
 from .boosting_fit import BoostFit, BoostOptions, BoostRecord, check_response
 from .folds import Codes, assign_folds
 from .model import sum_by_term
-from .running import progress_bar, run_batches, team_for, thread_count
+from .running import CELLS_PER_THREAD, progress_bar, run_batches, team_for, thread_count
 from .training import (
     cells_of,
     empty_classes_hint,
@@ -150,7 +150,8 @@ def boost(
     n_folds = 0 if folds is None else int(folds.max()) + 1
     cells = cells_of(frame)
     with progress_bar(progress, options.num_trees * (1 + n_folds), "trees") as advance:
-        with team_for(num_threads, cells) as team:
+        # Every split reads every bin, so even a short table has work for a second thread.
+        with team_for(num_threads, max(cells, min(4 * cells, 2 * CELLS_PER_THREAD))) as team:
             columns = Columns(frame.columns, len(frame.y))
             fit = boost_table(columns, outcome, plan, seed, team, advance)
         cv_error = None
