@@ -25,6 +25,7 @@ cdef class TreeSum:
     cdef Branch** roots
     cdef Branch* spare
     cdef Nodes leaves, splits, twigs  # Of the tree in hand. A twig is a split with two leaves.
+    cdef Nodes returning  # The last tree's leaves, which the residuals have yet to lose again.
     cdef uint64_t* chosen
     cdef double log_split[MAX_DEPTH + 1]
     cdef double log_stay[MAX_DEPTH + 1]
@@ -47,7 +48,11 @@ cdef class TreeSum:
     cdef void enlist(self, Branch* node) noexcept nogil
     cdef int divide(self, Branch* node) except -1 nogil
     cdef int divide_like(self, Branch* node, const Branch* model) except -1 nogil
+    cdef void sum_right_sides(self, Branch* node, Py_ssize_t first) noexcept nogil
+    cdef void total_left_sides(self, Branch* node) noexcept nogil
     cdef double score(self, const Branch* node) noexcept nogil
     cdef int move(self, Branch** root) except -1 nogil
-    cdef void add_leaves(self, double sign) noexcept nogil
+    cdef void add_leaves(self, const Nodes* leaves, double sign, Py_ssize_t first) noexcept nogil
+    cdef void shift_by(self, const Nodes* leaves, double sign) noexcept nogil
+    cdef void exchange_trees(self, Branch* candidate) noexcept nogil
     cdef int sweep(self) except -1 nogil

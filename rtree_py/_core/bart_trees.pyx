@@ -25,6 +25,8 @@ import numpy as np
 
 cdef enum:
     SPARES = 64
+    # All the passes of a step take this many words of rows at a time, which stay in the cache.
+    STRETCH = 64
 
 # The chances of the moves; a lone root always tries to grow. The rest are changes that nudge.
 cdef double GROW_CHANCE = 0.25, PRUNE_CHANCE = 0.25, REDRAW_CHANCE = 0.25
@@ -87,6 +89,7 @@ cdef class TreeSum:
         self.leaves.items = <Branch**>allocate(self.memory, self.n_rows, sizeof(Branch*))
         self.splits.items = <Branch**>allocate(self.memory, self.n_rows, sizeof(Branch*))
         self.twigs.items = <Branch**>allocate(self.memory, self.n_rows, sizeof(Branch*))
+        self.returning.items = <Branch**>allocate(self.memory, self.n_rows, sizeof(Branch*))
         self.residuals = self.padded(np.zeros(self.n_rows))
         if problem.weights is not None:
             self.weights = self.padded(problem.weights)
@@ -129,8 +132,7 @@ cdef class TreeSum:
     cdef Branch* leaf_like(self, const Branch* node) except NULL nogil:
         """A leaf that could take the node's place."""
         cdef Branch* leaf = self.new_leaf(node.parent, node.side)
-        leaf.n_open, leaf.count = node.n_open, node.count
-        leaf.weight, leaf.total = node.weight, node.total
+        leaf.n_open, leaf.count, leaf.weight = node.n_open, node.count, node.weight
         memcpy(leaf.rows, node.rows, self.n_words * sizeof(uint64_t))
         return leaf
 
@@ -164,11 +166,7 @@ cdef class TreeSum:
         left.count = node.count - right.count
         if left.count == 0 or right.count == 0:
             return 0
-        right.weight = right.count
-        if self.weights != NULL:
-            right.weight = sum_over(right.rows, self.n_words, self.weights)
-        right.total = sum_over(right.rows, self.n_words, self.residuals) + self.shift * right.weight
-        left.weight, left.total = max(node.weight - right.weight, 0), node.total - right.total
+        right.weight, right.total = right.count if self.weights == NULL else 0, 0
         left.n_open = node.n_open - (reach_of(left, node.term).count < 2)
         right.n_open = node.n_open - (reach_of(right, node.term).count < 2)
         return 1
@@ -184,6 +182,28 @@ cdef class TreeSum:
                 if not self.divide_like(node.children[side], model.children[side]):
                     return 0
         return 1
+
+    cdef void sum_right_sides(self, Branch* node, Py_ssize_t first) noexcept nogil:
+        """Add a stretch to the totals of the right children that `divide` has put below a node."""
+        if is_leaf(node):
+            return
+        cdef Branch* right = node.children[RIGHT]
+        cdef Py_ssize_t n = min(self.n_words - first, <Py_ssize_t>STRETCH)
+        if self.weights != NULL:
+            right.weight += sum_over(right.rows + first, n, self.weights + first * WORD_BITS)
+        right.total += sum_over(right.rows + first, n, self.residuals + first * WORD_BITS)
+        self.sum_right_sides(node.children[LEFT], first)
+        self.sum_right_sides(right, first)
+
+    cdef void total_left_sides(self, Branch* node) noexcept nogil:
+        if is_leaf(node):
+            return
+        cdef Branch* left = node.children[LEFT]
+        cdef Branch* right = node.children[RIGHT]
+        right.total += self.shift * right.weight
+        left.weight, left.total = max(node.weight - right.weight, 0), node.total - right.total
+        self.total_left_sides(left)
+        self.total_left_sides(right)
 
     cdef double score(self, const Branch* node) noexcept nogil:
         """The log of a subtree's prior times its likelihood, without the prior of its first rule.
@@ -206,7 +226,7 @@ cdef class TreeSum:
         return result
 
     cdef int move(self, Branch** root) except -1 nogil:
-        """Offer one move to the surveyed tree; 1 if it is taken.
+        """Take the surveyed tree out of the fit, and offer it one move; 1 if that is taken.
 
         A rule drawn from the prior is as likely in the proposal as in the prior, so both drop out.
         """
@@ -240,7 +260,11 @@ cdef class TreeSum:
                 if nudge_rule(candidate, &self.random) and self.divide_like(candidate, node):
                     log_ratio = log_rule_prior(candidate) - log_rule_prior(node)
         self.proposed[kind] += 1
+        self.exchange_trees(candidate if log_ratio > -INFINITY else NULL)
+        sum_totals(root[0])
         if log_ratio > -INFINITY:
+            candidate.total = node.total
+            self.total_left_sides(candidate)
             log_ratio += self.score(candidate) - self.score(node)
         if not log_ratio > -random_exponential(&self.random):
             self.release(candidate)
@@ -253,25 +277,49 @@ cdef class TreeSum:
         self.release(node)
         return 1
 
-    cdef void add_leaves(self, double sign) noexcept nogil:
-        """Add the surveyed leaves' values, times `sign`, to the residuals, and total each leaf.
+    cdef void add_leaves(self, const Nodes* leaves, double sign, Py_ssize_t first) noexcept nogil:
+        """Add the leaves' values, times `sign`, to a stretch of the residuals, and total them.
 
         The first leaf needs no pass: its value goes into the shift, and its total is the rest.
         """
-        cdef Branch* first = self.leaves.items[0]
+        cdef Py_ssize_t i, n = min(self.n_words - first, <Py_ssize_t>STRETCH)
         cdef Branch* leaf
+        for i in range(1, leaves.count):
+            leaf = leaves.items[i]
+            leaf.total += add_over(
+                leaf.rows + first, n, self.residuals + first * WORD_BITS,
+                sign * (leaf.value - leaves.items[0].value),
+                self.weights + first * WORD_BITS if self.weights != NULL else NULL,
+            )
+
+    cdef void shift_by(self, const Nodes* leaves, double sign) noexcept nogil:
         cdef Py_ssize_t i
-        cdef double amount, others = 0
-        self.shift += sign * first.value
-        self.total += sign * first.value * first.weight
+        for i in range(leaves.count):
+            self.shift += sign * leaves.items[i].value * (i == 0)
+            self.total += sign * leaves.items[i].value * leaves.items[i].weight
+            leaves.items[i].total = 0
+
+    cdef void exchange_trees(self, Branch* candidate) noexcept nogil:
+        """Put the last tree back into the fit and take the surveyed one out, in one pass.
+
+        It totals the surveyed leaves, and the right sides of any candidate.
+        """
+        cdef Py_ssize_t i, first = 0
+        cdef double others = 0
+        self.shift_by(&self.returning, -1)
+        self.shift_by(&self.leaves, 1)
+        while first < self.n_words:
+            self.add_leaves(&self.returning, -1, first)
+            self.add_leaves(&self.leaves, 1, first)
+            if candidate != NULL:
+                self.sum_right_sides(candidate, first)
+            first += STRETCH
+        self.returning.count = 0
         for i in range(1, self.leaves.count):
-            leaf = self.leaves.items[i]
-            amount = sign * (leaf.value - first.value)
-            leaf.total = add_over(leaf.rows, self.n_words, self.residuals, amount, self.weights)
-            leaf.total += self.shift * leaf.weight
-            self.total += sign * leaf.value * leaf.weight
-            others += leaf.total
-        first.total = self.total - others
+            self.leaves.items[i].total += self.shift * self.leaves.items[i].weight
+            others += self.leaves.items[i].total
+        if self.leaves.count:
+            self.leaves.items[0].total = self.total - others
 
     cdef int sweep(self) except -1 nogil:
         cdef Py_ssize_t tree, i
@@ -279,8 +327,6 @@ cdef class TreeSum:
         cdef double variance
         for tree in range(self.n_trees):
             self.survey(self.roots[tree])
-            self.add_leaves(1)
-            sum_totals(self.roots[tree])
             if self.move(self.roots + tree):
                 self.survey(self.roots[tree])
             for i in range(self.leaves.count):
@@ -288,6 +334,7 @@ cdef class TreeSum:
                 variance = 1 / (self.leaf_precision + self.noise_precision * leaf.weight)
                 leaf.value = variance * self.noise_precision * leaf.total
                 leaf.value += sqrt(variance) * random_normal(&self.random)
-            self.add_leaves(-1)
             tick(&self.unchecked, self.leaves.count * (self.n_words * LANES + 32))
+            self.returning, self.leaves = self.leaves, self.returning
+        self.exchange_trees(NULL)
         return 0

@@ -137,7 +137,7 @@ cdef class BinnedFeed(Feed):
         worker.packed = <int64_t*>address(packed, np.int64)
         worker.packed += -(<Py_ssize_t>worker.packed >> 3) & 7
         worker.pooled.y = <double*>allocate(self.memory, 3 * stride, sizeof(double))
-        worker.pooled.weight = worker.pooled.y + stride
+        worker.pooled.weight, worker.pooled.uncached = worker.pooled.y + stride, False
         worker.pooled.count = worker.pooled.weight + weighted * stride
 
     cdef inline Py_ssize_t n_bins(self, Py_ssize_t term) noexcept nogil:

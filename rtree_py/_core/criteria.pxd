@@ -8,7 +8,7 @@
 from libc.stdint cimport int32_t, int64_t, uint16_t
 
 from .elementary cimport logarithm
-from .entries cimport Entry
+from .entries cimport Entry, fetch_rows
 
 cdef enum:
     SQUARES = 0
@@ -22,6 +22,7 @@ cdef struct Items:
     const double* weight  # NULL if all weights and counts are 1.
     const double* count  # NULL if all counts are 1.
     double centre  # Subtracted from y, so that sums keep their digits.
+    bint uncached  # There are too many for the cache, so they are fetched ahead.
 
 
 cdef struct Totals:
@@ -69,6 +70,15 @@ cdef inline double two_ratios(
     double left, double left_weight, double right, double right_weight
 ) noexcept nogil:
     return (left * right_weight + right * left_weight) / (left_weight * right_weight)
+
+
+cdef inline void fetch_items(const Items* items, const Entry* entries, Py_ssize_t n) noexcept nogil:
+    if items.label == NULL:
+        fetch_rows(items.y, sizeof(double), entries, n)
+    else:
+        fetch_rows(items.label, sizeof(uint16_t), entries, n)
+    if items.weight != NULL:
+        fetch_rows(items.weight, sizeof(double), entries, n)
 
 
 cdef int prepare_scorer(Scorer* scorer, settings, list memory) except -1

@@ -3,10 +3,14 @@
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
+from .intrinsics cimport prefetch
+
 ctypedef uint64_t Entry
 
 cdef enum:
     FEW_ROWS = 1024
+    UNCACHED_ROWS = 1 << 21
+    FETCH_AHEAD = 128
 
 
 cdef inline uint32_t missing_rank() noexcept nogil:
@@ -39,13 +43,22 @@ cdef inline Py_ssize_t count_present(const Entry* entries, Py_ssize_t n) noexcep
     return n
 
 
+cdef inline void fetch_rows(
+    const void* values, Py_ssize_t size, const Entry* entries, Py_ssize_t n
+) noexcept nogil:
+    """Start loading the entries' values: twice as many loads overlap as when they are read."""
+    cdef Py_ssize_t i
+    for i in range(n):
+        prefetch(<const char*>values + size * row_of(entries[i]))
+
+
 cdef void sort_entries(Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil
 cdef Py_ssize_t partition(
     Entry* entries, Py_ssize_t n, const uint8_t* goes_right, Entry* spare
 ) noexcept nogil
 cdef void partition_columns(
     Entry* entries, Py_ssize_t n, Py_ssize_t n_left, Py_ssize_t stride, Py_ssize_t n_columns,
-    Py_ssize_t skipped, const uint8_t* goes_right, bint few_rows, Entry* spare,
+    Py_ssize_t skipped, const uint8_t* goes_right, Py_ssize_t span, Entry* spare,
 ) noexcept nogil
 cdef Py_ssize_t keep_rows(
     const Entry* entries, Py_ssize_t n, const uint8_t* wanted, Entry* kept

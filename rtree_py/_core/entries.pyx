@@ -11,7 +11,7 @@ cdef extern from "compress.h" nogil:
     void pack_flags "rtree_pack_flags"(const uint8_t* flags, uint64_t* bits)
     void deal "rtree_deal"(
         const Entry* entries, int64_t n, const uint8_t* flags, const uint64_t* bits, Entry* left,
-        Entry* right,
+        Entry* right, int64_t ahead,
     )
 
 
@@ -94,14 +94,14 @@ cdef Py_ssize_t partition(
 
 cdef void partition_columns(
     Entry* entries, Py_ssize_t n, Py_ssize_t n_left, Py_ssize_t stride, Py_ssize_t n_columns,
-    Py_ssize_t skipped, const uint8_t* goes_right, bint few_rows, Entry* spare,
+    Py_ssize_t skipped, const uint8_t* goes_right, Py_ssize_t span, Entry* spare,
 ) noexcept nogil:
-    """Partition a range of each column but one. If the rows are numbered below FEW_ROWS, their
-    sides fit in two vector registers."""
+    """Partition a range of each column but one. The rows are numbered below `span`; up to
+    FEW_ROWS, their sides fit in two vector registers."""
     cdef uint64_t bits[FEW_ROWS >> 6]
     cdef Py_ssize_t column
     cdef Entry* left
-    cdef bint in_vectors = can_compress()
+    cdef bint in_vectors = can_compress(), few_rows = span <= FEW_ROWS
     if in_vectors and few_rows:
         pack_flags(goes_right, bits)
     for column in range(n_columns):
@@ -111,13 +111,13 @@ cdef void partition_columns(
         if not in_vectors:
             partition(left, n, goes_right, spare)
         elif not few_rows:
-            deal(left, n, goes_right, NULL, left, spare)
+            deal(left, n, goes_right, NULL, left, spare, FETCH_AHEAD * (span > UNCACHED_ROWS))
             memcpy(left + n_left, spare, (n - n_left) * sizeof(Entry))
         elif n <= LANES:
-            deal(left, n, goes_right, bits, left, left + n_left)
+            deal(left, n, goes_right, bits, left, left + n_left, 0)
         else:  # Reading back a few scattered writes at once would stall, so copy first.
             memcpy(spare, left, ((n + LANES - 1) & -LANES) * sizeof(Entry))
-            deal(spare, n, goes_right, bits, left, left + n_left)
+            deal(spare, n, goes_right, bits, left, left + n_left, 0)
 
 
 cdef Py_ssize_t keep_rows(
@@ -128,6 +128,8 @@ cdef Py_ssize_t keep_rows(
     cdef Entry entry
     cdef uint8_t keep
     for i in range(n):
+        if n > UNCACHED_ROWS and i + FETCH_AHEAD < n:
+            fetch_rows(wanted, 1, entries + i + FETCH_AHEAD, 1)
         entry = entries[i]
         keep = wanted[row_of(entry)]
         kept[n_kept] = entry

@@ -317,6 +317,7 @@ cdef bint search_levels(
     pool(levels, &scan.scorer, items, entries, n_present, n_missing)
     pooled.y, pooled.label, pooled.centre = levels.y, levels.label, 0
     pooled.weight, pooled.count = levels.weight, levels.count
+    pooled.uncached = False
     if levels.n > 2 and (
         levels.one_vs_rest or scan.scorer.n_classes > 2 and levels.n <= levels.subset_limit
     ):

@@ -7,8 +7,8 @@ vectors; the second turns them into gains and finds the largest, in vectors and 
 from libc.stdint cimport int64_t, uint16_t
 
 from .criteria cimport (
-    DEVIANCE, GINI, SQUARES, add_items, clear, gain_of, n_log_n, prepare_scorer, prepare_totals,
-    two_ratios,
+    DEVIANCE, GINI, SQUARES, add_items, clear, fetch_items, gain_of, n_log_n, prepare_scorer,
+    prepare_totals, two_ratios,
 )
 from .elementary cimport bits_of, value_of
 from .entries cimport row_of
@@ -167,6 +167,8 @@ cdef wide_void scan_range(
     cdef Py_ssize_t i, n, start = 0
     while start < end:
         n = min(<Py_ssize_t>BLOCK, end - start)
+        if items.uncached:
+            fetch_items(items, entries + start + n, min(<Py_ssize_t>BLOCK, end - start - n))
         for i in range(LANES):  # The unused lanes of the last vector must not be slow subnormals.
             block.weight[whole_vectors(n) - LANES + i] = 0
             block.left[whole_vectors(n) - LANES + i] = 0

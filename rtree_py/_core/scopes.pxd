@@ -17,4 +17,6 @@ cdef void fill_scope(
     Scope* scope, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
     uint32_t* new_rows,
 ) noexcept nogil
-cdef void renumber(Entry* entries, Py_ssize_t n, const uint32_t* new_rows) noexcept nogil
+cdef void renumber(
+    Entry* entries, Py_ssize_t n, const uint32_t* new_rows, bint uncached
+) noexcept nogil

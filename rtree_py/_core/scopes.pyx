@@ -4,12 +4,12 @@ Deep in a tree a node's rows lie scattered over the table, each on a cache line 
 copies their responses and weights side by side, and the branch then works inside the cache.
 """
 
-from .entries cimport make_entry, rank_of, row_of
+from .entries cimport FETCH_AHEAD, fetch_rows, make_entry, rank_of, row_of
 from .memory cimport allocate
 
 
 cdef int prepare_scope(Scope* scope, Py_ssize_t capacity, list memory) except -1:
-    scope.capacity = capacity
+    scope.capacity, scope.items.uncached = capacity, False
     scope.numbers = <double*>allocate(memory, capacity, 3 * sizeof(double) + 6)
     scope.origins = <uint32_t*>(scope.numbers + 3 * capacity)
     scope.labels = <uint16_t*>(scope.origins + capacity)
@@ -48,7 +48,11 @@ cdef void fill_scope(
         scope.items.label = NULL
 
 
-cdef void renumber(Entry* entries, Py_ssize_t n, const uint32_t* new_rows) noexcept nogil:
+cdef void renumber(
+    Entry* entries, Py_ssize_t n, const uint32_t* new_rows, bint uncached
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
+        if uncached and i + FETCH_AHEAD < n:
+            fetch_rows(new_rows, sizeof(uint32_t), entries + i + FETCH_AHEAD, 1)
         entries[i] = make_entry(rank_of(entries[i]), new_rows[row_of(entries[i])])

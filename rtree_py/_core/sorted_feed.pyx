@@ -12,8 +12,8 @@ from libc.string cimport memcpy
 from .criteria cimport SQUARES, enter_node, subtract, summarise
 from .cuts cimport cut_between
 from .entries cimport (
-    FEW_ROWS, count_present, keep_rows, make_entry, partition, partition_columns, rank_of, row_of,
-    sort_entries,
+    FEW_ROWS, UNCACHED_ROWS, count_present, keep_rows, make_entry, partition, partition_columns,
+    rank_of, row_of, sort_entries,
 )
 from .factors cimport Levels
 from .grow cimport VALUE, Builder, details_at, node_at
@@ -66,6 +66,7 @@ cdef class SortedFeed(Feed):
         self.items.label = <const unsigned short*>address(response.labels, np.uint16, self.n_rows)
         self.items.weight = <const double*>address(response.weights, np.float64, self.n_rows)
         self.items.count = <const double*>address(response.counts, np.float64, self.n_rows)
+        self.items.uncached = self.n_rows > UNCACHED_ROWS
         self.included = <const uint8_t*>address(response.included, np.bool_, self.n_rows)
         if parent is not None:
             self.order, self.stride = parent.order, parent.stride
@@ -119,12 +120,13 @@ cdef class SortedFeed(Feed):
         if scope == leaf.scope or size < LEAST_SCOPED:
             return
         cdef const Entry* entries = self.home(leaf)
+        cdef bint uncached = self.items_of(leaf).uncached
         fill_scope(
             &self.scopes[scope], self.items_of(leaf), self.scopes[leaf.scope].origins, entries,
             size, self.new_rows,
         )
         for term in range(self.n_terms):
-            renumber(self.order + term * self.stride + leaf.start, size, self.new_rows)
+            renumber(self.order + term * self.stride + leaf.start, size, self.new_rows, uncached)
         leaf.scope = scope
 
     cdef int open_root(self, Open* root) except -1 nogil:
@@ -339,7 +341,7 @@ cdef class SortedFeed(Feed):
                 kept += self.goes_right[row_of(entries[i])] != STOPPED
         partition_columns(
             self.order + first * self.stride + parent.start, self.n_placed, self.n_left,
-            self.stride, end - first, parent.split.term - first, self.goes_right, span <= FEW_ROWS,
+            self.stride, end - first, parent.split.term - first, self.goes_right, span,
             self.workers[worker].spare,
         )
         return self.count_work(worker, (end - first) * parent.size)

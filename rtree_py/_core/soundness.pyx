@@ -52,7 +52,7 @@ def find_fault(trees, term_kinds, term_levels, double lowest, double highest, bi
     cdef list memory = []
     cdef uint32_t n_terms = trees.n_terms
     # The first place is for the leaves' term.
-    padded_kinds = np.insert(term_kinds, 0, NUMBER)
+    padded_kinds = np.concatenate([np.full(1, NUMBER, np.uint8), term_kinds])
     cdef const uint8_t* kinds = <const uint8_t*>address(padded_kinds, np.uint8, n_terms + 1) + 1
     cdef const int64_t* n_levels = <const int64_t*>address(term_levels, np.int64, n_terms)
     cdef uint8_t* claimed = <uint8_t*>allocate(memory, np.diff(trees.starts).max() + 1, 1)

@@ -3,12 +3,15 @@
 from libc.stdint cimport uint64_t
 
 from .entries cimport bit_length
-from .intrinsics cimport flat_void, wide_void
+from .intrinsics cimport flat_void, prefetch, wide_void
 from .nodes cimport LEVEL_LIST, LEVEL_MASKS, MASK_BITS, UNKNOWN, Node, heavier_side, missing_side
 
 cdef enum:
     LANES = 16
     STEPS_BETWEEN_DROPS = 3
+    # Below this depth a huge tree is not in the cache, and all the rows of a block step in turn.
+    CACHED_DEPTH = 13
+    HUGE_NODES = 1 << 17
     LOPSIDED_NODES = 1000  # Most rows of a larger tree go deeper than in a balanced one.
 
 
@@ -59,7 +62,7 @@ cdef inline const Node* next_node(
 
 
 cdef flat_void follow(
-    const Node* root, Block block, int usual_depth, const uint32_t* rows, Py_ssize_t n,
+    const Node* root, Py_ssize_t n_nodes, Block block, const uint32_t* rows, Py_ssize_t n,
     int64_t* ends,
 ) noexcept nogil:
     """Move many rows a step in turn, so that their loads overlap.
@@ -72,6 +75,10 @@ cdef flat_void follow(
     cdef const Node* node
     cdef const double* row
     cdef Py_ssize_t i, lane, kept, first = 0, steps = STEPS_BETWEEN_DROPS, _
+    cdef bint is_huge = n_nodes > HUGE_NODES
+    cdef int usual_depth = bit_length(n_nodes) + (n_nodes > LOPSIDED_NODES) * 3 - 1
+    if is_huge:
+        usual_depth = CACHED_DEPTH
     for i in range(n):
         nodes[i], moving[i] = root, block.values + rows[i]
     while first + LANES <= n:
@@ -101,6 +108,8 @@ cdef flat_void follow(
         for _ in range(steps):
             for i in range(n):
                 nodes[i] = next_node(&block, nodes[i], moving[i])
+                if is_huge:
+                    prefetch(nodes[i])
 
 
 cdef bint walks_by_blocks(
@@ -127,7 +136,6 @@ cdef int walk(
     With `stop`, a row for which a split learned no side ends there.
     """
     cdef Py_ssize_t start = store.starts[tree], n_nodes = store.starts[tree + 1] - start
-    cdef int depth = bit_length(n_nodes) + (n_nodes > LOPSIDED_NODES) * 3 - 1
     cdef const Node* node = store.nodes + start
     if n_nodes <= SWEEP_NODES and n_rows >= LANES and walks_by_blocks(store, tree, block, stop):
         sweep(store, tree, block, ends)
@@ -136,7 +144,7 @@ cdef int walk(
             node = next_node(block, node, block.values + rows[0])
         ends[rows[0]] = node - (store.nodes + start)
     elif block.plain:
-        follow(node, block[0], depth, rows, n_rows, ends)
+        follow(node, n_nodes, block[0], rows, n_rows, ends)
     else:
         descent.descend(store, tree, block, rows, n_rows, stop, ends)
     return 0

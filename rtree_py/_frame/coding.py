@@ -13,6 +13,7 @@ from .vectors import (
     TEMPORAL,
     FloatArray,
     Vector,
+    all_text,
     categorical,
     conform,
     level_name,
@@ -37,7 +38,7 @@ class Coding:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(map(level_name, self.values))
+        return self.values if all_text(self.values) else tuple(map(level_name, self.values))
 
     @cached_property
     def positions(self) -> dict[Any, int]:

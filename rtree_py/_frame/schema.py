@@ -42,6 +42,10 @@ class Schema:
     def has_offset(self) -> bool:
         return bool(self.offsets)
 
+    def converted_terms(self) -> dict[int, Term]:
+        """By position, the terms that are not numbers; a wide table has few."""
+        return {at: term for at, term in enumerate(self.terms) if term.coding is not NUMBER}
+
     def term_position(self, name: str) -> int:
         """Where a term is in `terms`. Backticks, and spaces in a computed term, do not matter."""
         names = [term.name for term in self.terms]

@@ -19,7 +19,7 @@ from .functions import FUNCTIONS
 from .syntax import MAX_NESTING
 from .tables import Table
 from .terms import Term
-from .vectors import Kind, level_name
+from .vectors import Kind, all_text, level_name
 
 Functions = Mapping[str, Callable[..., Any]]
 # One written operation can become a few calls, as scale() becomes a difference and a quotient.
@@ -33,15 +33,20 @@ class _MissingFunctionError(ValueError):
 
 
 def write_terms(terms: Iterable[Term]) -> list[Any]:
+    """A bare column of numbers, of which there may be thousands, is just its name."""
     return [
-        [term.name, _write_coding(term.coding), term.computed and _write_node(term.computed)]
+        term.name
+        if term.coding is NUMBER and term.computed is None
+        else [term.name, _write_coding(term.coding), term.computed and _write_node(term.computed)]
         for term in terms
     ]
 
 
 def read_terms(entries: Iterable[Any], functions: Functions) -> list[Term]:
     try:
-        return [_read_term(entry, functions) for entry in entries]
+        return [
+            Term(entry) if type(entry) is str else _read_term(entry, functions) for entry in entries
+        ]
     except _MissingFunctionError as error:
         raise ValueError(str(error)) from None
     except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as error:
@@ -98,8 +103,9 @@ def _read_coding(state: Any) -> Coding:
 
 
 def _read_levels(state: list[Any]) -> tuple[Any, ...]:
-    levels = tuple(_read_value(level, 0) for level in state)
-    if len(set(levels)) < len(levels) or any(pd.isna(level) is True for level in levels):
+    levels: tuple[Any, ...] = _read_value(state, -1)
+    missing = not all_text(levels) and any(pd.isna(level) is True for level in levels)
+    if missing or len(set(levels)) < len(levels):
         raise ValueError("a factor's levels repeat or are missing.")
     return levels
 
@@ -192,7 +198,7 @@ def _write_value(value: Any, given_to: str | None = None) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, tuple):
-        return [_write_value(item, given_to) for item in value]
+        return list(value) if all_text(value) else [_write_value(item, given_to) for item in value]
     if isinstance(value, list | set):
         return {"list" if isinstance(value, list) else "set": _write_value(tuple(value), given_to)}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufU":
@@ -226,7 +232,9 @@ def _read_value(state: Any, depth: int) -> Any:
         case None | bool() | int() | float() | str():
             return state
         case list(items):
-            return tuple(_read_value(item, depth + 1) for item in items)
+            return tuple(
+                items if all_text(items) else (_read_value(item, depth + 1) for item in items)
+            )
         case {"float": str(text)}:
             return float(text)
         case {"list": list(items)}:

@@ -89,6 +89,11 @@ def categorical(
     return result
 
 
+def all_text(values: Sequence[Any]) -> bool:
+    """Plain strings are their own names, which saves a step for each of many levels."""
+    return set(map(type, values)) == {str}
+
+
 def level_name(level: object) -> str:
     """How a level prints. Whole floats lose their ``.0``, so 3 and 3.0 are one level."""
     if isinstance(level, enum.Enum):
@@ -213,7 +218,7 @@ def _read_labels(array: Any, name: str) -> Vector:
         ) from None
     found = distinct.tolist()
     kind: Kind = "text"
-    keys: list[Any] = [level if type(level) is str else level_name(level) for level in found]
+    keys: list[Any] = found if all_text(found) else list(map(level_name, found))
     if found and isinstance(found[0], enum.Enum):
         declared = {member: place for place, member in enumerate(type(found[0]))}
         kind, keys = "factor", [declared.get(level, len(declared)) for level in found]

@@ -6,7 +6,7 @@ from .._core.forests import LeafRows
 from .._core.nodes import NODE
 from .._core.soundness import find_fault
 from .._core.store import Tree, Trees
-from .._frame import Schema
+from .._frame import Schema, Term
 from .._storage import LARGEST, Section, damaged
 from .training import WEIGHT_RANGE, terms_of
 
@@ -32,16 +32,17 @@ def read_trees(
     saved.require("starts", (starts[:-1] < starts[1:]).all())
     saved.require("n_terms", saved.value("n_terms", int) == len(schema.terms))
     trees = Trees(nodes, rules, levels, starts, len(schema.terms))
-    n_levels = np.array([len(term.levels) for term in schema.terms], np.int64)
+    converted, n_levels = schema.converted_terms(), np.zeros(trees.n_terms, np.int64)
+    n_levels[list(converted)] = [len(term.levels) for term in converted.values()]
     if fault := find_fault(trees, terms_of(schema).kinds, n_levels, *leaves, whole):
         raise damaged(fault)
-    _check_times(trees, schema)
+    _check_times(trees, converted)
     return trees
 
 
-def _check_times(trees: Trees, schema: Schema) -> None:
+def _check_times(trees: Trees, terms: dict[int, Term]) -> None:
     """A cut on a time must be a time that can be printed."""
-    for position, term in enumerate(schema.terms):
+    for position, term in terms.items():
         if term.coding.clock:
             cuts = trees.nodes["cut"][trees.nodes["term"] == position]
             cuts = cuts[np.isfinite(cuts)]

@@ -22,8 +22,11 @@ def cells_of(frame: Frame) -> int:
 
 
 def terms_of(schema: Schema) -> Terms:
-    kinds = np.array([KINDS.get(term.kind, NUMBER) for term in schema.terms], np.uint8)
-    return Terms(kinds, max([len(term.levels) for term in schema.terms], default=0))
+    kinds, max_levels = np.full(len(schema.terms), NUMBER, np.uint8), 0
+    for position, term in schema.converted_terms().items():
+        kinds[position] = KINDS.get(term.kind, NUMBER)
+        max_levels = max(max_levels, len(term.levels))
+    return Terms(kinds, max_levels)
 
 
 def snapshot(frame: Frame, team: Team) -> Frame:

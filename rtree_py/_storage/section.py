@@ -1,7 +1,8 @@
 """Take values out of a document that is not trusted."""
 
 import sys
-from typing import Any, TypeVar, get_args, get_type_hints
+from functools import cache
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -12,6 +13,11 @@ LARGEST = sys.float_info.max
 
 def damaged(reason: str) -> ValueError:
     return ValueError(f"The saved model is damaged: {reason}.")
+
+
+@cache
+def _field_types(kind: type) -> dict[str, tuple[type, ...]]:
+    return {key: get_args(hint) or (hint,) for key, hint in get_type_hints(kind).items()}
 
 
 class Section:
@@ -47,9 +53,9 @@ class Section:
 
     def record(self, kind: type[Record], **known: Any) -> Record:
         """A named tuple, whose fields are `known` or hold single values of their declared types."""
-        hints = get_type_hints(kind)
-        for key in hints.keys() - known.keys():
-            known[key] = self.value(key, *get_args(hints[key]) or [hints[key]])
+        for key, types in _field_types(cast(type, kind)).items():
+            if key not in known:
+                known[key] = self.value(key, *types)
         return kind(**known)
 
     def array(
