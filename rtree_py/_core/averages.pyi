@@ -1,4 +1,4 @@
-from .store import FloatArray, IntArray, Tree, Trees
+from .store import BoolArray, FloatArray, IntArray, Tree, Trees
 
 def divide_undecided(tree: Tree, values: FloatArray, fitted: FloatArray) -> FloatArray: ...
 def average_over_rows(
@@ -11,3 +11,4 @@ def average_over_rows(
     fitted_rows: IntArray | None,
     stop: bool,
 ) -> FloatArray: ...
+def parting_trees(trees: Trees, terms: list[int], grid: FloatArray) -> BoolArray: ...

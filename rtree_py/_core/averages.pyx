@@ -150,3 +150,30 @@ def average_over_rows(trees, values, weights, terms, grid, fitted, fitted_rows, 
                     for k in range(width):
                         out[visit.members[1][i] * width + k] += total * column[k]
     return result
+
+
+def parting_trees(trees, terms, grid):
+    """Points by trees: whether a split of the tree parts the point from the one before it."""
+    cdef Store store = view(trees)
+    cdef Py_ssize_t tree, node, point, n_points = grid.shape[1]
+    places = np.full(trees.n_terms + 1, -1, np.int64)
+    places[np.add(terms, 1)] = np.arange(len(terms))
+    result = np.zeros((n_points, store.n_trees), np.bool_)
+    cdef const int64_t* place = <const int64_t*>address(places, np.int64) + 1
+    cdef const double* at = <const double*>address(grid, np.float64, len(terms) * n_points)
+    cdef uint8_t* parted = <uint8_t*>address(result, np.bool_)
+    cdef const double* column
+    cdef int side, before = 0
+    cdef int64_t unchecked = 0
+    for tree in range(store.n_trees):
+        for node in range(store.starts[tree], store.starts[tree + 1]):
+            if place[store.nodes[node].term] < 0:
+                continue
+            column = at + place[store.nodes[node].term] * n_points
+            for point in range(n_points):
+                side = side_of(store.nodes + node, store.rules[node], store.levels, column[point])
+                if point and side != before:
+                    parted[point * store.n_trees + tree] = True
+                before = side
+            tick(&unchecked, 4 * n_points)
+    return result

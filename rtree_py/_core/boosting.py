@@ -18,7 +18,7 @@ from .predict import sum_leaves
 from .ranks import sort_columns
 from .sampling import Sampler
 from .sorted_feed import SortedFeed
-from .store import FACTOR, FloatArray, Trees
+from .store import FACTOR, FloatArray, IntArray, Trees
 from .team import Team
 
 DISTRIBUTIONS = ("gaussian", "laplace", "quantile", "poisson", "bernoulli", "multinomial")
@@ -147,6 +147,9 @@ class Boosted:
     def stages(self, count: int) -> Trees:
         return self.trees.select(0, count * self.loss.n_outputs)
 
+    def outputs(self, stages: Trees) -> IntArray:
+        return np.arange(len(stages), dtype=np.int64) % self.loss.n_outputs
+
     def scores(
         self, columns: Columns, offset: FloatArray | None, n_stages: int, threads: int
     ) -> FloatArray:
@@ -154,8 +157,7 @@ class Boosted:
         scores = first_scores(self.start, offset, columns.n_rows)
         if n_stages:
             trees = self.stages(n_stages)
-            outputs = np.arange(len(trees), dtype=np.int64) % len(scores)
-            scores += sum_leaves(trees, columns, threads, outputs=outputs)
+            scores += sum_leaves(trees, columns, threads, outputs=self.outputs(trees))
         return scores
 
     def staged_loss(

@@ -62,6 +62,13 @@ class Trees:
         vars(part)["usage"] = self.usage  # It covers the part, and saves a pass over the nodes.
         return part
 
+    def take(self, chosen: IntArray) -> "Trees":
+        """A copy of the chosen trees."""
+        sizes = self.starts[chosen + 1] - self.starts[chosen]
+        starts = np.concatenate([np.zeros(1, np.int64), sizes.cumsum()])
+        nodes = np.arange(starts[-1]) + (self.starts[chosen] - starts[:-1]).repeat(sizes)
+        return Trees(self.nodes.take(nodes), self.rules[nodes], self.levels, starts, self.n_terms)
+
     def split_levels(self, node: int) -> tuple[list[int], list[int]] | None:
         """The levels seen going left and right at a split; None if it compares with its cut."""
         if self.rules[node] & LEVEL_MASKS:

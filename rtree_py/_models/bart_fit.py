@@ -17,7 +17,7 @@ from .._report import Report, format_number
 from .arguments import number, one_of
 from .bart_options import BartOptions
 from .bart_summaries import mixture_quantile, split_r_hat
-from .dependence import Grid, average_leaves, mean_offset
+from .dependence import Grid, average_leaves, average_linked, mean_offset
 from .model import Ensemble, Rows, split_shares
 from .running import run_batches
 
@@ -127,16 +127,21 @@ class BartFit(Ensemble):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_mean_trees"}
 
+    def _draw_numbers(self) -> IntArray:
+        return np.arange(self.num_draws, dtype=np.int64).repeat(self.num_trees)
+
     def _draws(self, columns: Columns, threads: int) -> FloatArray:
         """Draws by rows, without offsets: values, or the second class's probabilities."""
-        outputs = np.arange(self.num_draws, dtype=np.int64).repeat(self.num_trees)
-        draws = sum_leaves(self._trees, columns, threads, outputs=outputs)
-        draws += self._posterior.centre
+        return self._linked(sum_leaves(self._trees, columns, threads, outputs=self._draw_numbers()))
+
+    def _linked(self, sums: FloatArray) -> FloatArray:
+        """Turn the trees' sums into draws, in place."""
+        sums += self._posterior.centre
         if self.classes is not None:
             from scipy.special import ndtr
 
-            ndtr(draws, out=draws)
-        return draws
+            ndtr(sums, out=sums)
+        return sums
 
     def _summarise(self, rows: Rows, summary: Callable[[FloatArray, slice], Any]) -> FloatArray:
         """Join ``summary(draws, part)`` over parts of the rows; `draws` is rows by draws."""
@@ -303,8 +308,15 @@ class BartFit(Ensemble):
         """A precision does not make a row stand for more of the population."""
 
     def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
+        def link(sums: FloatArray, part: slice) -> FloatArray:
+            means: FloatArray = self._linked(sums.copy()).mean(axis=0)
+            return means
+
+        threads = self._threads(np.inf)
         if self.classes is not None:
-            return super()._average(frame, weights, grid)
-        trees, threads = self._mean_trees, self._threads(np.inf)
+            outputs = self._draw_numbers()
+            second = average_linked(self._trees, outputs, link, frame, weights, grid, threads)
+            return np.column_stack([1 - second, second])
+        trees = self._mean_trees
         sums = average_leaves(trees, frame, weights, grid, trees.nodes["cut"], threads=threads)
         return sums[:, 0] + self._posterior.centre + mean_offset(frame, weights)

@@ -10,7 +10,7 @@ from .._core.store import TIE, FloatArray
 from .._frame import Frame, Schema
 from .._report import Report, format_number
 from .arguments import whole_number
-from .dependence import Grid, average_leaves, mean_offset
+from .dependence import Grid, average_leaves, average_linked, mean_offset
 from .model import Ensemble, Rows, split_shares
 
 if TYPE_CHECKING:
@@ -119,7 +119,9 @@ class BoostFit(Ensemble):
         return self._boosted.scores(rows.columns, rows.offset, n_trees, threads)
 
     def _fitted(self, rows: Rows, n_trees: int | None = None) -> FloatArray:
-        scores = self._scores(rows, self._default_trees if n_trees is None else n_trees)
+        return self._linked(self._scores(rows, self._default_trees if n_trees is None else n_trees))
+
+    def _linked(self, scores: FloatArray) -> FloatArray:
         fitted = self._boosted.loss.inverse_link(scores)
         of_two_classes = fitted.ndim == 1 and self._schema.response.classes is not None
         return np.column_stack([1 - fitted, fitted]) if of_two_classes else fitted
@@ -219,9 +221,16 @@ class BoostFit(Ensemble):
         return split_shares(trees.nodes["term"], trees.n_terms)
 
     def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
-        if self._boosted.loss.curved:
-            return super()._average(frame, weights, grid)
-        trees = self._boosted.stages(self._default_trees)
+        trees, start = self._boosted.stages(self._default_trees), self._boosted.start[:, None]
         threads = self._threads(len(frame.y) * len(trees))
+
+        def link(sums: FloatArray, part: slice) -> FloatArray:
+            return self._linked(
+                sums + (start if frame.offset is None else start + frame.offset[part])
+            )
+
+        if self._boosted.loss.curved:
+            outputs = self._boosted.outputs(trees)
+            return average_linked(trees, outputs, link, frame, weights, grid, threads)
         sums = average_leaves(trees, frame, weights, grid, trees.nodes["cut"], threads=threads)
         return sums[:, 0] + float(self._boosted.start[0]) + mean_offset(frame, weights)

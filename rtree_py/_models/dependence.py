@@ -1,6 +1,6 @@
-"""The grid of a partial dependence, and its averages for models that are linear in their leaves."""
+"""The grid of a partial dependence, and the averages at its points."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.averages import average_over_rows
+from .._core.averages import average_over_rows, parting_trees
+from .._core.columns import Columns
+from .._core.predict import sum_leaves
 from .._core.store import FloatArray, IntArray, Trees
 from .._frame import Frame, Term
 from .arguments import whole_number
@@ -17,6 +19,7 @@ from .training import matrix_of
 
 DEFAULT_POINTS = {1: 50, 2: 20}
 TREES_PER_TASK = 8
+SUMS_PER_TASK, ROWS_PER_TASK = 1 << 18, 8192
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,49 @@ def average_leaves(
     batches = run_batches(average, matrix_of(frame), firsts, threads=threads)
     total: FloatArray = np.sum([part for batch in batches for part in batch], axis=0)
     return total / (len(frame.y) if weights is None else weights.sum())
+
+
+def average_linked(
+    trees: Trees,
+    outputs: IntArray,
+    link: Callable[[FloatArray, slice], FloatArray],
+    frame: Frame,
+    weights: FloatArray | None,
+    grid: Grid,
+    threads: int,
+) -> FloatArray:
+    """The average at each point, of a fit that is not linear in the leaves.
+
+    Tree i adds to output `outputs[i]`, and ``link(sums, part)`` turns outputs by rows into those
+    rows' fits. From one point to the next, only the trees that part the two are walked again.
+    """
+    parting = [np.flatnonzero(row) for row in parting_trees(trees, grid.terms, grid.values)]
+    values, n_rows = matrix_of(frame), len(frame.y)
+    size = int(np.clip(SUMS_PER_TASK // (outputs.max() + 1), 256, ROWS_PER_TASK))
+
+    def total(part: slice) -> list[FloatArray]:
+        columns, count = list(values[:, part]), part.stop - part.start
+        shares = np.ones(count) if weights is None else weights[part]
+
+        def sums_at(point: int, some: Trees, their_outputs: IntArray) -> FloatArray:
+            for term, value in zip(grid.terms, grid.values[:, point], strict=True):
+                columns[term] = np.broadcast_to(value, count)
+            return sum_leaves(some, Columns(columns, count), 1, outputs=their_outputs)
+
+        sums, totals = sums_at(0, trees, outputs), []
+        for point, chosen in enumerate(parting):
+            if len(chosen):
+                some = trees.take(chosen), outputs[chosen]
+                change = sums_at(point, *some) - sums_at(point - 1, *some)
+                sums[: len(change)] += change
+            changed = len(chosen) or not point
+            totals.append((link(sums, part).T * shares).sum(axis=-1) if changed else totals[-1])
+        return totals
+
+    parts = [slice(first, min(first + size, n_rows)) for first in range(0, n_rows, size)]
+    batches = run_batches(lambda _, batch: list(map(total, batch)), None, parts, threads=threads)
+    totals: FloatArray = np.sum([part for batch in batches for part in batch], axis=0)
+    return totals / (n_rows if weights is None else weights.sum())
 
 
 def mean_offset(frame: Frame, weights: FloatArray | None) -> float:

@@ -17,7 +17,7 @@ from .alignment import AlignsOnArrival
 from .arguments import one_of
 from .dependence import Grid, make_grid
 from .running import thread_count
-from .training import matrix_of, row_weights
+from .training import row_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -79,6 +79,10 @@ class Model(AlignsOnArrival, ABC):
     @abstractmethod
     def _importance(self, kind: str) -> FloatArray:
         """A value for each term."""
+
+    @abstractmethod
+    def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
+        """The mean of the rows' fits at each point."""
 
     def _threads(self, cells: float) -> int:
         return thread_count(self._num_threads, cells)
@@ -195,17 +199,6 @@ class Model(AlignsOnArrival, ABC):
 
     def _averaging_weights(self, frame: Frame) -> FloatArray | None:
         return row_weights(frame)
-
-    def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
-        """Predict every row at every point. A model that is linear in its leaves can do better."""
-        columns = list(matrix_of(frame))
-        averages = []
-        for point in grid.values.T:
-            for term, value in zip(grid.terms, point, strict=True):
-                columns[term] = np.broadcast_to(value, len(frame.y))
-            rows = Rows(Columns(columns, len(frame.y)), frame.index, frame.offset)
-            averages.append(np.average(self._fitted(rows), 0, weights))
-        return np.array(averages)
 
     def plot_importance(
         self, kind: str | None = None, *, top: int = 20, ax: "Axes | None" = None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import isfinite
 
 import numpy as np
+import pandas as pd
 
 from .._core.store import FloatArray, IntArray
 
@@ -74,7 +75,7 @@ def _common_format(values: FloatArray, digits: int) -> str:
 def format_vector(values: FloatArray | Sequence[float], digits: int = DEFAULT_DIGITS) -> list[str]:
     """R's ``format(values, digits=digits)``."""
     # Adding zero drops the sign of -0. Few rounded values are distinct, and writing is slow.
-    distinct, positions = np.unique(np.asarray(values, np.float64) + 0.0, return_inverse=True)
+    positions, distinct = pd.factorize(np.asarray(values, np.float64) + 0.0, use_na_sentinel=False)
     pattern = _common_format(distinct, digits)
     texts: list[str] = np.array([pattern % x for x in distinct.tolist()], object)[
         positions
