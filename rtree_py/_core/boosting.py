@@ -1,7 +1,9 @@
 """Binned tables, losses, and the boosting of one table."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +14,14 @@ from .bins import fill_bins, move_cuts_between_bins
 from .booster import Booster
 from .columns import Columns
 from .grow import Feed
-from .growing import Response, Settings, SortedTable, Terms, rising_order
+from .growing import ALONE, Response, Settings, SortedTable, Terms, rising_order
 from .losses import staged_losses
 from .predict import sum_leaves
 from .ranks import sort_columns
 from .sampling import Sampler
 from .sorted_feed import SortedFeed
-from .store import FACTOR, FloatArray, IntArray, Trees
+from .steps import Stepper
+from .store import FACTOR, FloatArray, IntArray, Trees, concatenate
 from .team import Team
 
 DISTRIBUTIONS = ("gaussian", "laplace", "quantile", "poisson", "bernoulli", "multinomial")
@@ -234,17 +237,38 @@ def _rare_counts(table: BinnedTable, y: FloatArray, loss: Loss) -> FloatArray:
     return counts
 
 
-def _feed(columns: BinnedTable | FloatArray, plan: BoostPlan, weighted: bool, team: Team) -> Feed:
+def _feeds(
+    columns: BinnedTable | FloatArray, plan: BoostPlan, weighted: bool, team: Team
+) -> Callable[[Team], Feed]:
+    """What makes a feed for a team."""
     if isinstance(columns, BinnedTable):
         n_leaves = plan.settings.max_leaves or 1
         # A tree's histograms cost by the bin, even when most bins are empty; sorted rows do not.
         by_bins = (2 * n_leaves - 3) * columns.n_bins.mean()
         if BIN_COST * by_bins < len(columns.by_row) * np.log2(n_leaves):
-            return BinnedFeed(columns, plan.settings, weighted, team)
+            return partial(BinnedFeed, columns, plan.settings, weighted)
         columns = np.take_along_axis(columns.low, columns.by_term.astype(np.intp), 1)
     table = SortedTable(columns, plan.terms, sort_columns(columns, plan.terms.kinds, team))
     everyone = Response(included=np.ones(columns.shape[1], np.bool_))
-    return SortedFeed(table, everyone, plan.settings, team, room=columns.shape[1])
+    return partial(SortedFeed, table, everyone, plan.settings, room=columns.shape[1])
+
+
+def _tree_teams(n_outputs: int, team: Team) -> list[Team]:
+    """Who grows a stage's trees: the team together or, if none would be idle long, each alone."""
+    size = min(team.size, n_outputs)
+    busy_share = n_outputs / (math.ceil(n_outputs / size) * team.size)
+    return [ALONE] * size if size > 1 and busy_share > 0.8 else [team]
+
+
+def _gathered(steppers: list[Stepper], plan: BoostPlan) -> tuple[Trees, FloatArray]:
+    """The steppers' trees in the order of stages and outputs, and their nodes' gains."""
+    parts = [stepper.builder.trees(len(plan.terms.kinds)) for stepper in steppers]
+    gains = np.concatenate([stepper.node_gains() for stepper in steppers])
+    if len(parts) == 1:
+        return parts[0], gains
+    owners = np.tile(np.arange(plan.loss.n_outputs) % len(steppers), plan.n_stages)
+    trees, order = concatenate(parts), owners.argsort(kind="stable").argsort()
+    return trees.take(order), gains[trees.nodes_of(order)]
 
 
 def boost_table(
@@ -263,20 +287,22 @@ def boost_table(
         kept = bin_columns(columns, plan.terms, plan.max_bins, team)
         rare_counts = _rare_counts(kept, y, plan.loss)
         plan = plan._replace(settings=plan.settings._replace(rare_counts=rare_counts))
-    feed = _feed(kept, plan, plan.loss.curved or weights is not None, team)
+    feed_for = _feeds(kept, plan, plan.loss.curved or weights is not None, team)
+    steppers = [
+        Stepper(feed_for(each), plan.settings, plan.shrinkage, each)
+        for each in _tree_teams(plan.loss.n_outputs, team)
+    ]
     start = best_constant(plan.loss, outcome)
     scores = first_scores(start, offset, len(y))
     sampler = None
     if plan.bag_fraction < 1:
         sampler = Sampler(len(y), plan.bag_fraction, False, None, None)
-    booster = Booster(
-        feed, plan.settings, plan.loss, y, weights, scores, plan.shrinkage, sampler, seed, team
-    )
+    booster = Booster(steppers, plan.loss, y, weights, scores, sampler, seed, team)
     losses, step = [], plan.n_stages // PROGRESS_STEPS + 1
     for done in range(0, plan.n_stages, step):
         losses.append(booster.advance(min(step, plan.n_stages - done)))
         report_stages(len(losses[-1]))
-    boosted = Boosted(booster.builder.trees(columns.n_terms), start, plan.loss)
+    trees, gains = _gathered(steppers, plan)
     if isinstance(kept, BinnedTable):
-        move_cuts_between_bins(boosted.trees, kept)
-    return BoostResult(boosted, np.concatenate(losses), booster.node_gains(), kept)
+        move_cuts_between_bins(trees, kept)
+    return BoostResult(Boosted(trees, start, plan.loss), np.concatenate(losses), gains, kept)

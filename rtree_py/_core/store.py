@@ -62,11 +62,16 @@ class Trees:
         vars(part)["usage"] = self.usage  # It covers the part, and saves a pass over the nodes.
         return part
 
+    def nodes_of(self, chosen: IntArray) -> IntArray:
+        """The positions of the chosen trees' nodes."""
+        sizes = self.starts[chosen + 1] - self.starts[chosen]
+        nodes: IntArray = (self.starts[chosen + 1] - sizes.cumsum()).repeat(sizes)
+        return nodes + np.arange(len(nodes))
+
     def take(self, chosen: IntArray) -> "Trees":
         """A copy of the chosen trees."""
-        sizes = self.starts[chosen + 1] - self.starts[chosen]
-        starts = np.concatenate([np.zeros(1, np.int64), sizes.cumsum()])
-        nodes = np.arange(starts[-1]) + (self.starts[chosen] - starts[:-1]).repeat(sizes)
+        nodes, starts = self.nodes_of(chosen), np.zeros(len(chosen) + 1, np.int64)
+        np.cumsum(self.starts[chosen + 1] - self.starts[chosen], out=starts[1:])
         return Trees(self.nodes.take(nodes), self.rules[nodes], self.levels, starts, self.n_terms)
 
     def split_levels(self, node: int) -> tuple[list[int], list[int]] | None:

@@ -141,7 +141,8 @@ def average_linked(
                 columns[term] = np.broadcast_to(value, count)
             return sum_leaves(some, Columns(columns, count), 1, outputs=their_outputs)
 
-        sums, totals = sums_at(0, trees, outputs), []
+        sums = sums_at(0, trees, outputs)
+        totals: list[FloatArray] = []
         for point, chosen in enumerate(parting):
             if len(chosen):
                 some = trees.take(chosen), outputs[chosen]

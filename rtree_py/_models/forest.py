@@ -152,6 +152,7 @@ def random_forest(
             grow_trees, plan, seeds.tolist(), joiner.add, threads, executor, advance, cells_per_tree
         )
     forest, marks = joiner.finish(n_terms, plan.n_classes)
+    del table, plan  # The sorted columns make room for the predictions.
     out_of_bag = OutOfBag(forest, frame, marks, seeds, threads)
     leaf_rows = _leaf_rows(forest, frame, threads) if quantiles else None
     return ForestFit(frame.schema, call, frame, num_threads, forest, options, out_of_bag, leaf_rows)

@@ -168,6 +168,22 @@ def test_threads_do_not_change_the_boosted_model(distribution, options):
         assert other.train_error.equals(first.train_error)
 
 
+@pytest.mark.parametrize("n_classes", [2, 5, 6])
+def test_nor_do_threads_that_share_out_the_terms_or_the_classes(n_classes):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(2500, 30))).add_prefix("x")
+    level = random.integers(0, 50, len(table))
+    table["y"] = pd.qcut(table["x0"] + table["x29"] + level % 3, n_classes, labels=False)
+    table["level"] = pd.Categorical(level)
+    options = {"num_trees": 5, "interaction_depth": 7, "bag_fraction": 0.8, "seed": 0}
+    first, *others = (rt.boost("factor(y) ~ .", table, num_threads=n, **options) for n in (1, 2, 3))
+    assert first.importance()["level"] > 0
+    for other in others:
+        assert other.predict(table, "link").equals(first.predict(table, "link"))
+        assert other.importance().equals(first.importance())
+        assert other.error_curve(table).equals(first.error_curve(table))
+
+
 def test_an_executor_gives_the_same_curve():
     table, options = wavy(300), {"cv_folds": 3, "bag_fraction": 0.5, "seed": 0}
     with ThreadPoolExecutor(2) as executor:

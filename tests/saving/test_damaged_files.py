@@ -199,7 +199,8 @@ def test_a_term_cannot_name_code(function, form, path):
             ["constant", str(path.with_name("trace"))],
             ["column", "x", "number", [], None],
         ]
-        document["schema"]["terms"][0][2] = [form, function, arguments, *[{}] * (form == "own")]
+        call = [form, function, arguments, *[{}] * (form == "own")]
+        document["schema"]["terms"][0] = ["x", "number", call]
 
     assert_refused("tree", change, "unknown function|not stored in the file", path)
     assert list(path.parent.iterdir()) == [path]
