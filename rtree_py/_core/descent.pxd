@@ -16,6 +16,7 @@ cdef class Descent:
     cdef uint32_t* lists[2]  # A group is read from one, and its children are written to the other.
     cdef uint32_t* stragglers
     cdef Buffer sides
+    cdef int64_t unchecked
     cdef list memory
 
     cdef int descend(

@@ -13,6 +13,7 @@ from .nodes cimport (
     LEFT, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS, RIGHT, UNKNOWN, Node, heavier_side,
     missing_side, side_of,
 )
+from .team cimport tick
 
 cdef enum:
     FEWEST_ROWS = 4
@@ -182,6 +183,7 @@ cdef class Descent:
         while waiting:
             waiting -= 1
             group = stack[waiting]
+            tick(&self.unchecked, 4 * group.size + 16)
             node = root + group.node
             split, rule = store.nodes + node, store.rules[node]
             cut, on_levels = split.cut.value, rule & (LEVEL_MASKS | LEVEL_LIST)

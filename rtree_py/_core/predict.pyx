@@ -140,6 +140,8 @@ cdef class Prediction:
         cdef Block block = worker.tile
         cdef Py_ssize_t n_rows = block.n_rows
         for tree in range(self.store.n_trees):
+            # The depth is not known, and a large tree may be a chain.
+            steps = 4 + min((self.store.starts[tree + 1] - self.store.starts[tree]) >> 6, 256)
             size, n_blocks = n_rows, 1
             if n_rows > BLOCK_ROWS and walks_by_blocks(&self.store, tree, &block, self.stop):
                 size, n_blocks = BLOCK_ROWS, parts_of(n_rows, BLOCK_ROWS)
@@ -149,9 +151,7 @@ cdef class Prediction:
                 block.values = worker.tile.values + i * size
                 block.n_rows = min(size, n_rows - i * size)
                 self.visit(tree, &block, first + i * size, worker)
-            # The depth is not known, and a large tree may be a chain.
-            steps = 4 + min((self.store.starts[tree + 1] - self.store.starts[tree]) >> 6, 256)
-            tick(&worker.unchecked, steps * max(n_rows, BLOCK_ROWS))
+                tick(&worker.unchecked, steps * BLOCK_ROWS)
         return 0
 
     cdef void fetch(

@@ -7,8 +7,12 @@ stripes of rows in turn, so that they share each node evenly even if the table i
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
-from .intrinsics cimport flat_int, wide_void
+from .intrinsics cimport flat_int, prefetch, wide_void
 from .memory cimport allocate, extend
+
+cdef enum:
+    AHEAD = 192
+    CACHED_ROWS = 1 << 18
 
 ctypedef fused Bin:
     uint8_t
@@ -21,7 +25,11 @@ cdef flat_int partition_rows(
     cdef Py_ssize_t i, n_right = 0
     cdef uint32_t row
     cdef uint8_t side
+    cdef bint scattered = n and rows[n - 1] - rows[0] > CACHED_ROWS
+    cdef Py_ssize_t last_fetch = n - AHEAD if scattered else 0
     for i in range(n):
+        if i < last_fetch:
+            prefetch(bins + rows[i + AHEAD])
         row = rows[i]
         side = goes_right[bins[row]]
         rows[i - n_right] = spare[n_right] = row
