@@ -1,7 +1,8 @@
 """Held-out errors beside those of ranger, LightGBM and gbm, at equal settings.
 
-Each figure is the mean over five splits that hold out a fifth of the rows. Peers in R need Rscript
-on PATH, or RSCRIPT. With --record FILE the peers' figures are also stored, for the tests.
+Each figure is the mean over five splits that hold out a fifth of the rows; for quantile boosting,
+whose ratio moves by 2% with the splits, over thirty. Peers in R need Rscript on PATH, or RSCRIPT.
+With --record FILE the peers' figures are also stored, for the tests.
 """
 
 import argparse
@@ -141,6 +142,7 @@ class Contest(NamedTuple):
     measure: Callable
     ours: Callable
     peers: dict
+    rounds: int = 1  # Of N_SPLITS splits each.
 
 
 def other_loss(names, measure, distribution, objective, in_gbm, **alpha):
@@ -171,7 +173,7 @@ CONTESTS = {
         "quantile",
         f"list(name = 'quantile', alpha = {ALPHA})",
         alpha=ALPHA,
-    ),
+    )._replace(rounds=6),
     "boost_poisson": other_loss(
         ["home_runs", "diabetes"], poisson_deviance, "poisson", "poisson", "'poisson'"
     ),
@@ -188,8 +190,13 @@ def predict_in_r(code, table, folds):
         return [pd.read_csv(Path(folder, f"{k}.csv")).squeeze(axis=1) for k in range(N_SPLITS)]
 
 
-def held_out_error(contender, measure, table):
-    folds = np.random.default_rng(0).permutation(len(table)) % N_SPLITS
+def held_out_error(contender, contest, table):
+    rounds = range(contest.rounds)
+    return np.mean([error_in_round(contender, contest.measure, table, seed) for seed in rounds])
+
+
+def error_in_round(contender, measure, table, seed):
+    folds = np.random.default_rng(seed).permutation(len(table)) % N_SPLITS
     if isinstance(contender, str):
         parts = predict_in_r(contender, table, folds)
     else:
@@ -205,10 +212,10 @@ def main():
     arguments = parser.parse_args()
     figures = {}
     for name in arguments.contests or CONTESTS:
-        names, measure, ours, peers = CONTESTS[name]
+        names, _, ours, peers, _ = contest = CONTESTS[name]
         rows = {
             table: {
-                peer: held_out_error(contender, measure, TABLES[table]())
+                peer: held_out_error(contender, contest, TABLES[table]())
                 for peer, contender in ({"rtree_py": ours} | peers).items()
             }
             for table in names

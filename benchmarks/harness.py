@@ -51,20 +51,25 @@ def memory_megabytes(field_name):
     return int(status.read_text().split(field_name + ":")[1].split()[0]) / 1024
 
 
-def time_in_python(table, prepare):
-    call = prepare(table())
+def peak_megabytes(call):
     before = memory_megabytes("VmRSS")
     if before == before:
         Path("/proc/self/clear_refs").write_text("5")  # Restart the peak from here.
-    times = []
-    while not times or (
-        times[0] < LONG_SECONDS and (len(times) < 4 or sum(times) < BUDGET_SECONDS)
-    ):
+    call()
+    return memory_megabytes("VmHWM") - before
+
+
+def time_in_python(table, prepare):
+    call, times = prepare(table()), []
+
+    def timed():
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-        if len(times) == 1:
-            peak = memory_megabytes("VmHWM") - before
+
+    peak = peak_megabytes(timed)
+    while times[0] < LONG_SECONDS and (len(times) < 4 or sum(times) < BUDGET_SECONDS):
+        timed()
     return statistics.median(times[1:] or times), peak
 
 
@@ -94,11 +99,15 @@ def time_in_r(table, peer):
     return float(done.stdout.split()[-1]), float("nan")
 
 
+def in_fresh_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def measure(table, contender):
     if isinstance(contender, InR):
         return time_in_r(table, contender)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(time_in_python, table, contender).result()
+    return in_fresh_process(time_in_python, table, contender)
 
 
 def run(cases):

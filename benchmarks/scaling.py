@@ -1,14 +1,21 @@
-"""How time and peak memory grow with the rows: python benchmarks/scaling.py [WORD ...]"""
+"""How time and peak memory grow with the rows: python benchmarks/scaling.py [WORD ...]
 
+The sizes take turns, each for about as long as the largest, so that all meet the same load on the
+machine. The first turn gives the memory, and is not timed.
+"""
+
+import statistics
 import sys
+import time
 from functools import partial
 
-from harness import THREADS, measure
+from harness import THREADS, in_fresh_process, peak_megabytes
 from tables import friedman
 
 import rtree_py as rt
 
 ROWS = 10**5, 10**6, 10**7
+TURNS = 3
 FITS = {
     "tree": partial(rt.tree, mindev=0),
     "forest": partial(rt.random_forest, num_trees=4),
@@ -26,12 +33,28 @@ def predicting(table, model):
     return partial(fitting(table[: ROWS[0]], model)().predict, table)
 
 
+def mean_seconds(call, count):
+    start = time.perf_counter()
+    for _ in range(count):
+        call()
+    return (time.perf_counter() - start) / count
+
+
+def take_turns(prepare, model):
+    calls = {n: prepare(friedman(n, 10), model) for n in ROWS}
+    megabytes = [peak_megabytes(call) for call in calls.values()]
+    turns = [[mean_seconds(call, ROWS[-1] // n) for n, call in calls.items()] for _ in range(TURNS)]
+    return map(statistics.median, zip(*turns, strict=True)), megabytes
+
+
+def line(prepare, model):
+    cells = zip(*take_turns(prepare, model), strict=True)
+    return "".join(f"{seconds:9.4f} s{megabytes:6.0f} MB" for seconds, megabytes in cells)
+
+
 if __name__ == "__main__":
     for model in FITS:
-        for call in fitting, predicting:
-            title = f"{model} {call.__name__}"
-            if not all(word in title for word in sys.argv[1:]):
-                continue
-            runs = [measure(partial(friedman, n, 10), partial(call, model=model)) for n in ROWS]
-            cells = (f"{seconds:9.4f} s{megabytes:6.0f} MB" for seconds, megabytes in runs)
-            print(f"{title:<18}", *cells, flush=True)
+        for prepare in fitting, predicting:
+            title = f"{model} {prepare.__name__}"
+            if all(word in title for word in sys.argv[1:]):
+                print(f"{title:<18}", in_fresh_process(line, prepare, model), flush=True)

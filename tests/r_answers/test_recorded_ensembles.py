@@ -22,15 +22,14 @@ def ratio(monkeypatch):
 
     def measure(name, peer, table):
         contest = accuracy.CONTESTS[name]
-        ours = accuracy.held_out_error(contest.ours, contest.measure, accuracy.TABLES[table]())
+        ours = accuracy.held_out_error(contest.ours, contest, accuracy.TABLES[table]())
         return ours / RECORDED[name][peer][table]
 
     return measure
 
 
 # The margins are for noise. A forest's error on a small table moves by about 1% with the seed, and
-# its error rate, which counts a few dozen rows, by about 5%. With other splits, the ratio of the
-# quantile losses moves by about 2%.
+# its error rate, which counts a few dozen rows, by about 5%.
 @pytest.mark.parametrize(
     ("name", "peer", "margin"),
     [
@@ -40,7 +39,7 @@ def ratio(monkeypatch):
         ("boost_rmse", "LightGBM", 0.01),
         ("boost_log_loss", "LightGBM", 0.01),
         ("boost_laplace", "gbm", 0.01),
-        ("boost_quantile", "gbm", 0.02),
+        ("boost_quantile", "gbm", 0.01),
         ("boost_poisson", "gbm", 0.01),
     ],
 )
