@@ -1,14 +1,16 @@
 """How time and peak memory grow with the rows: python benchmarks/scaling.py [WORD ...]
 
 The sizes take turns, each for about as long as the largest, so that all meet the same load on the
-machine. The first turn gives the memory, and is not timed.
+machine. The first turn gives the memory, and is not timed. Beside each time is the processors' time
+outside the kernel: it leaves out the clearing of fresh pages, which a virtual machine makes dear.
 """
 
-import statistics
+import os
 import sys
 import time
 from functools import partial
 
+import numpy as np
 from harness import THREADS, in_fresh_process, peak_megabytes
 from tables import friedman
 
@@ -34,22 +36,17 @@ def predicting(table, model):
 
 
 def mean_seconds(call, count):
-    start = time.perf_counter()
+    start = np.array([time.perf_counter(), os.times().user])
     for _ in range(count):
         call()
-    return (time.perf_counter() - start) / count
+    return ([time.perf_counter(), os.times().user] - start) / count
 
 
 def take_turns(prepare, model):
     calls = {n: prepare(friedman(n, 10), model) for n in ROWS}
     megabytes = [peak_megabytes(call) for call in calls.values()]
     turns = [[mean_seconds(call, ROWS[-1] // n) for n, call in calls.items()] for _ in range(TURNS)]
-    return map(statistics.median, zip(*turns, strict=True)), megabytes
-
-
-def line(prepare, model):
-    cells = zip(*take_turns(prepare, model), strict=True)
-    return "".join(f"{seconds:9.4f} s{megabytes:6.0f} MB" for seconds, megabytes in cells)
+    return np.column_stack([np.median(turns, axis=0), megabytes])
 
 
 if __name__ == "__main__":
@@ -57,4 +54,6 @@ if __name__ == "__main__":
         for prepare in fitting, predicting:
             title = f"{model} {prepare.__name__}"
             if all(word in title for word in sys.argv[1:]):
-                print(f"{title:<18}", in_fresh_process(line, prepare, model), flush=True)
+                sizes = in_fresh_process(take_turns, prepare, model)
+                cells = ("{:9.4f} s ({:.3g}){:6.0f} MB".format(*size) for size in sizes)
+                print(f"{title:<18}", *cells, flush=True)

@@ -4,10 +4,12 @@
 
 A call runs if its line holds every word; `a|b` stands for either. A `!` marks a fit or
 prediction under twice its peer's speed, or any other call under its peer's. The peers get factors
-as the codes or categories that they can take, at no cost; we start from the table as it is.
+as the codes or categories that they can take, at no cost, unless the line says "both"; we start
+from the table as it is.
 """
 
 import io
+import os
 import statistics
 import sys
 import tempfile
@@ -80,6 +82,12 @@ class Inputs:
         self.categories = x.astype(dict.fromkeys(factors, "category")) if len(factors) else x
         self.codes = x.assign(**{name: self.categories[name].cat.codes for name in factors})
         self.options = {"weights": self.weights, "num_threads": THREADS}
+        self.texts = [name for name in factors if x[name].dtype != "category"]
+
+    def coded_like(self, x):
+        """The peer's table `x`, with its factors coded from the text again."""
+        read = {name: self.table[name].astype(self.categories[name].dtype) for name in self.texts}
+        return x.assign(**{n: v if x is self.categories else v.cat.codes for n, v in read.items()})
 
 
 def drawn(draw):
@@ -91,11 +99,25 @@ def drawn(draw):
     return call
 
 
+def dump_to_disk(model, path):
+    """Our `save` returns once the file is on the disk; joblib leaves it to the system."""
+    with Path(f"{path}.peer").open("wb") as file:
+        joblib.dump(model, file)
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def shared_calls(data, ours, peer, x, path):
     """`ours` and `peer` fit a model; so does each call's first run, which is not timed."""
     fit, other = cache(ours), cache(peer)
     yield "fit", ours, peer
     yield "predict", lambda: fit().predict(data.table), lambda: other().predict(x)
+    if data.texts:
+        yield (
+            "predict, both from text",
+            lambda: fit().predict(data.table),
+            lambda: other().predict(data.coded_like(x)),
+        )
     row, peer_row = data.table[:1], x[:1]
     yield "predict one row", lambda: fit().predict(row), lambda: other().predict(peer_row)
     yield "importance", lambda: fit().importance("splits"), None
@@ -106,6 +128,7 @@ def shared_calls(data, ours, peer, x, path):
         None if isinstance(peer, partial) else lambda: dependence(other(), x, method="brute"),
     )
     yield "save", lambda: fit().save(path), lambda: joblib.dump(other(), f"{path}.peer")
+    yield "save, both to the disk", lambda: fit().save(path), lambda: dump_to_disk(other(), path)
     if Path(path).exists():
         yield "load", lambda: rt.load(path), lambda: joblib.load(f"{path}.peer")
         Path(path).unlink()
@@ -134,7 +157,7 @@ def tree_calls(data, path):
     fits = [lambda k=k: k().fit(array, data.y.to_numpy(), data.weights) for k in (ours, theirs)]
     yield "fit estimator", *fits
     yield "predict estimator", *(lambda f=f: f().predict(array) for f in map(cache, fits))
-    yield "print", lambda: str(fresh()), lambda: sk_tree.export_text(other(), max_depth=500)
+    yield "print", lambda: str(fresh()), lambda: sk_tree.export_text(other(), max_depth=10**4)
     yield "summary", lambda: str(fresh().summary()), None
     yield "frame", lambda: fresh().frame, None
     yield "rules", lambda: fresh().rules(), None
@@ -190,19 +213,28 @@ def bart_calls(data, path):
             yield name, call, None
 
 
-def seconds(call):
-    times = []
-    while len(times) < 2 or (sum(times[1:]) < 0.2 and len(times) < 50):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
+def once(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def seconds(*calls):
+    """Each call's median time. They take turns, so that they meet the same load on the machine."""
+    turns, spent = [], 0
+    while len(turns) < 3 or (spent < 0.6 and len(turns) < 12):
+        # Each turn starts untimed, unless that is long: the other call has emptied the caches.
+        turns.append([first if (first := once(call)) > 0.1 else once(call) for call in calls])
+        spent += sum(turns[-1])
+        if len(turns) == 2 and spent > 4:
+            break
+    return [statistics.median(times) for times in zip(*turns[1:], strict=True)]
 
 
 def main(words):
     warnings.simplefilter("ignore")
     plt.switch_backend("agg")
-    sys.setrecursionlimit(10_000)  # For the peer's printing of the chain.
+    sys.setrecursionlimit(20_000)  # For the peer's printing of the chain.
     models = {"tree": tree_calls, "forest": forest_calls, "boost": boost_calls, "bart": bart_calls}
     with tempfile.TemporaryDirectory() as folder:
         for table_name, make in TABLES.items():
@@ -212,10 +244,10 @@ def main(words):
                     title = f"{table_name}: {model} {name}"
                     if not all(any(w in title for w in word.split("|")) for word in words):
                         continue
-                    own = seconds(ours)
+                    own, *others = seconds(*filter(None, (ours, peer)))
                     line = f"{title:<58}{own * 1e3:10.2f} ms"
-                    if peer is not None:
-                        ratio = seconds(peer) / own
+                    if others:
+                        ratio = others[0] / own
                         short = ratio < (2 if name.startswith(("fit", "predict")) else 1)
                         line += f"{ratio:8.1f}x{' !' * short}"
                     print(line, flush=True)

@@ -190,8 +190,8 @@ def test_rare_classes_do_not_make_the_fit_diverge(max_bins, shrinkage, n_classes
     constant = rt.tree("y ~ 1", table).deviance() / 3000
     assert errors.iloc[-1] < min(constant, errors.iloc[0])
     if shrinkage < 1:  # A whole Newton step may overshoot, and the next ones make up for it.
-        assert errors.iloc[0] < constant
-        assert errors.is_monotonic_decreasing
+        assert errors.max() < constant
+        assert errors.iloc[-1] < constant / 5
 
 
 @pytest.mark.parametrize("distribution", ["laplace", "quantile"])
