@@ -1,7 +1,19 @@
+cdef struct Column:
+    const char* start
+    Py_ssize_t stride
+
+
+cdef inline double value_at(Column column, Py_ssize_t row) noexcept nogil:
+    return (<const double*>(column.start + row * column.stride))[0]
+
+
+cdef inline Column from_row(Column column, Py_ssize_t row) noexcept nogil:
+    return Column(column.start + row * column.stride, column.stride)
+
+
 cdef class Columns:
     cdef readonly Py_ssize_t n_rows, n_terms
-    cdef const char** starts
-    cdef Py_ssize_t* strides
+    cdef Column* terms
     cdef list memory
 
     cdef bint gather(

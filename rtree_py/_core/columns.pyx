@@ -42,26 +42,26 @@ cdef class Columns:
         self.n_rows = n_rows
         self.n_terms = len(columns)
         self.memory = [columns]
-        self.starts = <const char**>allocate(self.memory, self.n_terms, sizeof(char*))
-        self.strides = <Py_ssize_t*>allocate(self.memory, self.n_terms, sizeof(Py_ssize_t))
+        self.terms = <Column*>allocate(self.memory, self.n_terms, sizeof(Column))
         if cnp.PyArray_Check(columns):
             array = checked(columns, 2, n_rows)
             for term in range(self.n_terms):
-                self.starts[term] = cnp.PyArray_BYTES(array) + term * cnp.PyArray_STRIDE(array, 0)
-                self.strides[term] = cnp.PyArray_STRIDE(array, 1)
+                self.terms[term].start = cnp.PyArray_BYTES(array)
+                self.terms[term].start += term * cnp.PyArray_STRIDE(array, 0)
+                self.terms[term].stride = cnp.PyArray_STRIDE(array, 1)
             return
         for term in range(self.n_terms):
             array = checked(columns[term], 1, n_rows)
             self.memory.append(array)
-            self.starts[term] = cnp.PyArray_BYTES(array)
-            self.strides[term] = cnp.PyArray_STRIDE(array, 0)
+            self.terms[term].start = cnp.PyArray_BYTES(array)
+            self.terms[term].stride = cnp.PyArray_STRIDE(array, 0)
 
     cdef bint gather(
         self, Py_ssize_t term, Py_ssize_t first, Py_ssize_t count, double* out
     ) noexcept nogil:
         """Copy `count` values of a term; say whether any is missing."""
-        cdef Py_ssize_t stride = self.strides[term]
-        return copy_values(self.starts[term] + first * stride, stride, count, out) > 0
+        cdef Column column = from_row(self.terms[term], first)
+        return copy_values(column.start, column.stride, count, out) > 0
 
     def snapshot(self, Team team):
         """A contiguous terms-by-rows copy."""

@@ -46,17 +46,6 @@ cdef struct Store:
     Py_ssize_t n_trees
 
 
-cdef struct Block:
-    # Rows to send down trees. Term t starts at values[t * stride].
-    double* values
-    Py_ssize_t stride
-    Py_ssize_t n_rows
-    bint has_missing
-    # No value is missing, and no split is on levels. Term -1, which leaves read, is then all NaN,
-    # so that no comparison moves a row out of its leaf.
-    bint plain
-
-
 cdef Store view(object trees) except *
 
 
@@ -65,7 +54,7 @@ cdef inline int heavier_side(uint8_t rule) noexcept nogil:
 
 
 cdef inline int missing_side(uint8_t rule) noexcept nogil:
-    return RIGHT if rule & MISSING_RIGHT else LEFT if rule & MISSING_LEFT else UNKNOWN
+    return UNKNOWN - 2 * (rule & MISSING_LEFT != 0) - (rule & MISSING_RIGHT != 0)
 
 
 cdef inline int side_in_list(const int32_t* listed, double level) noexcept nogil:
@@ -86,13 +75,13 @@ cdef inline int side_of(
 ) noexcept nogil:
     """LEFT or RIGHT for a value at a split, or UNKNOWN if the split learned nothing of it."""
     cdef uint32_t level
+    if not rule & (LEVEL_MASKS | LEVEL_LIST):  # Without a branch on the value.
+        return (value >= node.cut.value) + (value != value) * missing_side(rule)
     if value != value:
         return missing_side(rule)
-    if rule & LEVEL_MASKS:
-        level = <uint32_t>value
-        if level >= MASK_BITS or not (node.cut.masks[0] | node.cut.masks[1]) >> level & 1:
-            return UNKNOWN
-        return node.cut.masks[1] >> level & 1
     if rule & LEVEL_LIST:
         return side_in_list(levels + <int64_t>node.cut.value, value)
-    return value >= node.cut.value
+    level = <uint32_t>value
+    if level >= MASK_BITS or not (node.cut.masks[0] | node.cut.masks[1]) >> level & 1:
+        return UNKNOWN
+    return node.cut.masks[1] >> level & 1

@@ -8,9 +8,9 @@ from .columns cimport Columns
 from .descent cimport Descent
 from .intrinsics cimport prefetch_far
 from .memory cimport address, allocate
-from .nodes cimport Block, Node, Store, view
+from .nodes cimport Node, Store, view
 from .team cimport Team, check_interrupt, tick
-from .walk cimport BLOCK_ROWS, SWEEP_NODES, marked_rows, walk, walks_by_blocks
+from .walk cimport BLOCK_ROWS, SWEEP_NODES, Block, marked_rows, walk, walks_by_blocks
 
 import numpy as np
 
@@ -19,6 +19,8 @@ cdef enum:
     SMALL_STORE_NODES = 32768
     TILE_CELLS = 1 << 19
     ROWS_PER_NODE = 16  # A descent is at its best with about so many.
+    DESCENT_ROWS = 1 << 16
+    TERMS_PER_TREE = 24  # With more, copying a row takes longer than its descent.
     WALKS_PER_THREAD = 20000
 
 
@@ -40,7 +42,7 @@ cdef class Prediction:
     cdef Store store
     cdef Columns columns
     cdef const uint8_t* used
-    cdef bint on_levels, has_lists, is_small, stop
+    cdef bint on_levels, has_lists, is_small, copies, stop
     cdef Py_ssize_t tile_rows
     cdef Worker* workers
     cdef uint32_t* all_rows
@@ -61,6 +63,12 @@ cdef class Prediction:
         self.memory = [trees, used]
         self.store = view(trees)
         self.is_small = self.store.n_trees == 1 or self.store.n_nodes <= SMALL_STORE_NODES
+        self.copies = True
+        if self.store.n_nodes > SWEEP_NODES * self.store.n_trees:
+            self.copies = not self.on_levels and (
+                columns.n_terms <= TERMS_PER_TREE * self.store.n_trees
+                or np.count_nonzero(used) <= TERMS_PER_TREE * self.store.n_trees
+            )
         self.columns = columns
         self.used = <const uint8_t*>address(used, np.bool_, columns.n_terms)
 
@@ -76,6 +84,8 @@ cdef class Prediction:
             min(num_threads, parts_of(n_rows, BLOCK_ROWS), walks // WALKS_PER_THREAD), 1
         )
         cdef Py_ssize_t n_tiles = workers * parts_of(n_rows, workers * self.best_tile_rows())
+        if self.store.n_trees == 1 and self.copies and workers > 1:
+            n_tiles = max(n_tiles, 4 * workers)  # Some rows may go far deeper than others.
         self.tile_rows = min(parts_of(n_rows, n_tiles * BLOCK_ROWS) * BLOCK_ROWS, n_rows)
         self.all_rows = <uint32_t*>allocate(self.memory, self.tile_rows, sizeof(uint32_t))
         for i in range(self.tile_rows):
@@ -91,28 +101,34 @@ cdef class Prediction:
     cdef Py_ssize_t best_tile_rows(self) noexcept:
         cdef Py_ssize_t tree_nodes = self.store.n_nodes // max(self.store.n_trees, 1)
         cdef Py_ssize_t rows = TILE_CELLS // (self.columns.n_terms + 1)
+        if not self.copies:
+            return min(ROWS_PER_NODE * max(tree_nodes, BLOCK_ROWS), <Py_ssize_t>DESCENT_ROWS)
         if self.is_small and not self.has_lists:
             rows = min(rows, ROWS_PER_NODE * tree_nodes * (tree_nodes > SWEEP_NODES))
         return max(rows, BLOCK_ROWS)
 
     cdef equip(self, Worker* worker):
-        # A stride that is no power of two spreads the terms over the cache's sets.
-        cdef Py_ssize_t row, stride = self.tile_rows + 8 * (self.tile_rows >= BLOCK_ROWS)
-        cdef double* values = <double*>allocate(
-            self.memory, (self.columns.n_terms + 1) * stride, sizeof(double)
-        )
-        for row in range(stride):
-            values[row] = NAN
-        descent = Descent(self.tile_rows)
+        descent = Descent(self.columns, self.tile_rows, self.stop)
         self.memory.append(descent)
-        worker.tile.values, worker.tile.stride = values + stride, stride
         worker.descent, worker.unchecked = <void*>descent, 0
         worker.ends = <int64_t*>allocate(self.memory, self.tile_rows, 12)
         worker.marked = <uint32_t*>(worker.ends + self.tile_rows)
+        # A stride that is no power of two spreads the terms over the cache's sets.
+        cdef Py_ssize_t row, stride = self.tile_rows + 8 * (self.tile_rows >= BLOCK_ROWS)
+        worker.tile = Block(0, 0, NULL, stride, has_missing=True, plain=False)
+        if self.copies:
+            worker.tile.values = stride + <double*>allocate(
+                self.memory, (self.columns.n_terms + 1) * stride, sizeof(double)
+            )
+            for row in range(stride):
+                worker.tile.values[row - stride] = NAN
 
     cdef void load(self, Block* tile, Py_ssize_t first, Py_ssize_t n_rows) noexcept nogil:
         cdef Py_ssize_t term, count, start = 0
-        tile.n_rows, tile.has_missing = n_rows, False
+        tile.first_row, tile.n_rows = first, n_rows
+        if not self.copies:
+            return
+        tile.has_missing = False
         while start < tile.n_rows:  # By blocks, so that a row-major table passes the cache once.
             count = min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - start)
             for term in range(self.columns.n_terms):
@@ -126,16 +142,17 @@ cdef class Prediction:
     cdef int tile(self, Py_ssize_t index, Worker* worker) except -1 nogil:
         cdef Py_ssize_t first = index * self.tile_rows
         cdef Py_ssize_t end = min(first + self.tile_rows, self.columns.n_rows)
-        while self.is_small and not self.on_levels and first + BLOCK_ROWS < end:
+        cdef bint by_blocks = self.is_small and self.copies and not self.on_levels
+        while by_blocks and first + BLOCK_ROWS < end:
             self.load(&worker.tile, first, BLOCK_ROWS)
             if not worker.tile.plain:  # Only a descent gains from holding the whole tile.
                 break
-            self.visit_trees(first, worker)
+            self.visit_trees(worker)
             first += BLOCK_ROWS
         self.load(&worker.tile, first, end - first)
-        return self.visit_trees(first, worker)
+        return self.visit_trees(worker)
 
-    cdef int visit_trees(self, Py_ssize_t first, Worker* worker) except -1 nogil:
+    cdef int visit_trees(self, Worker* worker) except -1 nogil:
         cdef Py_ssize_t i, tree, size, n_blocks, steps
         cdef Block block = worker.tile
         cdef Py_ssize_t n_rows = block.n_rows
@@ -148,9 +165,10 @@ cdef class Prediction:
             for i in range(n_blocks):
                 if tree + 1 < self.store.n_trees and size <= BLOCK_ROWS:
                     self.fetch(tree + 1, i, n_blocks, n_rows)
-                block.values = worker.tile.values + i * size
+                block.first_row = worker.tile.first_row + i * size
+                block.values = worker.tile.values + i * size if self.copies else NULL
                 block.n_rows = min(size, n_rows - i * size)
-                self.visit(tree, &block, first + i * size, worker)
+                self.visit(tree, &block, worker)
                 tick(&worker.unchecked, steps * BLOCK_ROWS)
         return 0
 
@@ -163,9 +181,8 @@ cdef class Prediction:
             for line in range(n_lines * part // n_parts, n_lines * (part + 1) // n_parts):
                 prefetch_far(self.store.nodes + self.store.starts[tree] + 4 * line)
 
-    cdef int visit(
-        self, Py_ssize_t tree, const Block* block, Py_ssize_t first, Worker* worker
-    ) except -1 nogil:
+    cdef int visit(self, Py_ssize_t tree, const Block* block, Worker* worker) except -1 nogil:
+        cdef Py_ssize_t first = block.first_row
         cdef int64_t* ends = worker.ends
         cdef uint32_t* marked = worker.marked
         cdef const uint32_t* rows = self.all_rows
@@ -175,7 +192,7 @@ cdef class Prediction:
         if self.marks != NULL:
             count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, marked)
             rows = marked
-        walk(<Descent>worker.descent, &self.store, tree, block, rows, count, self.stop, ends)
+        walk(<Descent>worker.descent, &self.store, tree, block, rows, count, ends)
         if self.ends != NULL:
             for i in range(count):
                 self.ends[tree * n_rows + first + rows[i]] = ends[rows[i]]

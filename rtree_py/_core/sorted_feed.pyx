@@ -9,6 +9,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from .columns cimport Columns
 from .criteria cimport SQUARES, enter_node, subtract, summarise
 from .cuts cimport cut_between
 from .entries cimport (
@@ -19,12 +20,12 @@ from .factors cimport Levels
 from .grow cimport VALUE, Builder, details_at, node_at
 from .intrinsics cimport prefetch
 from .memory cimport address, allocate, allocate_entries
-from .nodes cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Block, Cut, Node, Store, side_of
+from .nodes cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Cut, Node, Store, side_of
 from .randomness cimport random_below
 from .scopes cimport fill_scope, prepare_scope, renumber
 from .search cimport Searcher
 from .team cimport Task, tick
-from .walk cimport BLOCK_ROWS, walk
+from .walk cimport BLOCK_ROWS, Block, walk
 
 import numpy as np
 
@@ -84,7 +85,7 @@ cdef class SortedFeed(Feed):
         elif settings.max_leaves is None and team.size == 1:
             self.prepare_scopes(largest)
         if settings.max_leaves is not None:  # As in boosting, which calls `find_leaves`.
-            self.descent = Descent(BLOCK_ROWS)
+            self.descent = Descent(Columns(table.values, self.n_rows), BLOCK_ROWS, False)
         if self.mtry:
             self.drawable = <const int32_t*>address(settings.drawable, np.int32, self.mtry)
             self.n_drawable = len(settings.drawable)
@@ -352,13 +353,13 @@ cdef class SortedFeed(Feed):
         cdef int64_t ends[BLOCK_ROWS]
         cdef uint32_t rows[BLOCK_ROWS]
         cdef Py_ssize_t i, first = 0
-        cdef Block block = Block(NULL, self.n_rows, 0, has_missing=True, plain=False)
+        cdef Block block = Block(0, 0, NULL, self.n_rows, has_missing=True, plain=False)
         for i in range(BLOCK_ROWS):
             rows[i] = i
         while first < self.n_rows:
-            block.values = <double*>self.values + first
+            block.first_row, block.values = first, <double*>self.values + first
             block.n_rows = min(<Py_ssize_t>BLOCK_ROWS, self.n_rows - first)
-            walk(self.descent, &store, store.n_trees - 1, &block, rows, block.n_rows, False, ends)
+            walk(self.descent, &store, store.n_trees - 1, &block, rows, block.n_rows, ends)
             for i in range(block.n_rows):
                 leaves[first + i] = ends[i]
             first += BLOCK_ROWS

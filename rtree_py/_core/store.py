@@ -82,8 +82,10 @@ class Trees:
             return left, right
         if self.rules[node] & LEVEL_LIST:
             at = int(self.nodes["cut"][node])
-            entries = self.levels[at + LIST_HEADER : at + LIST_HEADER + self.levels[at]].tolist()
-            return [e >> 1 for e in entries if not e & 1], [e >> 1 for e in entries if e & 1]
+            sides: tuple[list[int], list[int]] = [], []
+            for entry in self.levels[at + LIST_HEADER :][: self.levels[at]].tolist():
+                sides[entry & 1].append(entry >> 1)
+            return sides
         return None
 
 

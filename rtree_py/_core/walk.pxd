@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from .descent cimport Descent
-from .nodes cimport Block, Store
+from .nodes cimport Store
 
 cdef enum:
     BLOCK_ROWS = 256
@@ -9,12 +9,25 @@ cdef enum:
     SWEEP_NODES = 63
 
 
+cdef struct Block:
+    # Rows to send down trees, from `first_row` on. Unless `values` is NULL, it has a copy of them
+    # in which term t starts at values[t * stride].
+    Py_ssize_t first_row
+    Py_ssize_t n_rows
+    double* values
+    Py_ssize_t stride
+    bint has_missing
+    # No value is missing, and no split is on levels. Term -1, which leaves read, is then all NaN,
+    # so that no comparison moves a row out of its leaf.
+    bint plain
+
+
 cdef bint walks_by_blocks(
     const Store* store, Py_ssize_t tree, const Block* block, bint stop
 ) noexcept nogil
 cdef int walk(
     Descent descent, const Store* store, Py_ssize_t tree, const Block* block, const uint32_t* rows,
-    Py_ssize_t n_rows, bint stop, int64_t* ends,
+    Py_ssize_t n_rows, int64_t* ends,
 ) except -1 nogil
 
 

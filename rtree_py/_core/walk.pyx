@@ -120,7 +120,7 @@ cdef bint walks_by_blocks(
     cdef uint8_t rules = 0
     if block.plain:
         return True
-    if stop or store.starts[tree + 1] - store.starts[tree] > SWEEP_NODES:
+    if stop or block.values == NULL or store.starts[tree + 1] - store.starts[tree] > SWEEP_NODES:
         return False
     for node in range(store.starts[tree], store.starts[tree + 1]):
         rules |= store.rules[node]
@@ -129,15 +129,13 @@ cdef bint walks_by_blocks(
 
 cdef int walk(
     Descent descent, const Store* store, Py_ssize_t tree, const Block* block, const uint32_t* rows,
-    Py_ssize_t n_rows, bint stop, int64_t* ends,
+    Py_ssize_t n_rows, int64_t* ends,
 ) except -1 nogil:
-    """Set `ends[row]` to the node, counted from the root, where each of the rising `rows` ends.
-
-    With `stop`, a row for which a split learned no side ends there.
-    """
+    """Set `ends[row]` to the node, counted from the root, where each rising row ends."""
     cdef Py_ssize_t start = store.starts[tree], n_nodes = store.starts[tree + 1] - start
     cdef const Node* node = store.nodes + start
-    if n_nodes <= SWEEP_NODES and n_rows >= LANES and walks_by_blocks(store, tree, block, stop):
+    cdef bint sweeps = n_nodes <= SWEEP_NODES and n_rows >= LANES
+    if sweeps and walks_by_blocks(store, tree, block, descent.stop):
         sweep(store, tree, block, ends)
     elif block.plain and n_rows == 1:
         while node.offset:
@@ -146,5 +144,5 @@ cdef int walk(
     elif block.plain:
         follow(node, n_nodes, block[0], rows, n_rows, ends)
     else:
-        descent.descend(store, tree, block, rows, n_rows, stop, ends)
+        descent.descend(store, tree, block.first_row, rows, n_rows, ends)
     return 0

@@ -11,7 +11,7 @@ from .expression import Column, Expression, Rows, evaluate
 from .independence import check_row_by_row
 from .messages import listing
 from .tables import as_array
-from .vectors import FloatArray, Vector, categorical, read
+from .vectors import FloatArray, Vector, categorical, read, read_new
 
 
 @dataclass(slots=True)
@@ -90,7 +90,7 @@ class Term:
     def code(self, rows: Rows) -> FloatArray:
         """The codes of new rows. Unknown levels are added to ``rows.unseen``."""
         if self.computed is None:
-            vector = rows.column(self.name)
+            vector = read_new(rows.pick(rows.table.array(self.name)), self.name)
         else:
             vector = evaluate(self.computed, rows, self.name)
             # Training rows cannot show every dependence: one on missing values, if they had none.

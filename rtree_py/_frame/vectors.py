@@ -29,6 +29,7 @@ KIND_NAMES = {
     "datetime": "dates",
     "duration": "durations",
 }
+_LEVELS_PER_LOOKUP = 200  # Listing so many takes as long as looking one up.
 FLOAT = np.dtype(np.float64)
 
 
@@ -133,6 +134,19 @@ def read(array: Any, name: str) -> Vector:
     if dtype.kind == "b":
         return Vector("boolean", values)
     return Vector("number", values, integers=array if dtype.kind in "iu" else None)
+
+
+def read_new(array: Any, name: str) -> Vector:
+    """As `read`, for rows whose levels are only looked up: a few need not list thousands."""
+    if isinstance(array, pd.Categorical) and _LEVELS_PER_LOOKUP * len(array) < len(
+        array.categories
+    ):
+        present = sorted(set(array.codes.tolist()) - {-1})
+        codes = np.where(array.codes < 0, np.nan, np.searchsorted(present, array.codes))
+        found = [array.categories[code] for code in present]
+        levels = [level.item() if isinstance(level, np.generic) else level for level in found]
+        return Vector("factor", codes, tuple(levels))
+    return read(array, name)
 
 
 def _read_numpy(array: NDArray[Any], name: str) -> Vector:

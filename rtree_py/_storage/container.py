@@ -13,6 +13,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,6 +29,7 @@ VERSION = 1
 PREAMBLE = struct.Struct("<8sQQQ")  # The magic, the version, the file's size, the document's size.
 CHECKSUM = struct.Struct("<I")
 ALIGNMENT = 16
+HELPED_SIZE = 1 << 20
 ARRAY_KEY = "$array"
 DTYPES = {name: np.dtype(name) for name in ("float64", "int64", "int32", "uint32", "uint8")}
 DTYPES["node"] = NODE
@@ -49,14 +51,22 @@ def write_file(
     text += b" " * (-len(text) % ALIGNMENT)
     size = PREAMBLE.size + len(text) + sum(map(len, blocks)) + CHECKSUM.size
     blocks[:0] = PREAMBLE.pack(MAGIC, VERSION, size, len(text)), text
-    with _replacing(path) as file, Threads(1) as helper:
-        # These two take nearly as long as the disk does.
-        checksum, verdict = helper.submit(_checksum, blocks), helper.submit(check, document)
-        file.writelines(blocks)
-        file.write(checksum.result())
-        file.flush()
-        os.fsync(file.fileno())
-        verdict.result()
+    with _replacing(path) as file:
+        if size < HELPED_SIZE:
+            check(document)
+            _write_through(file, blocks, partial(_checksum, blocks))
+            return
+        with Threads(1) as helper:  # These two take nearly as long as the disk does.
+            checksum, verdict = helper.submit(_checksum, blocks), helper.submit(check, document)
+            _write_through(file, blocks, checksum.result)
+            verdict.result()
+
+
+def _write_through(file: BinaryIO, blocks: list[Any], checksum: Callable[[], bytes]) -> None:
+    file.writelines(blocks)
+    file.write(checksum())
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _checksum(blocks: list[Any]) -> bytes:

@@ -53,3 +53,27 @@ def test_batches_of_any_size_agree(name, n_levels, ordered):
         for first in random.integers(0, len(new) - size, 24 if size == 1 else 3):
             rows = slice(first, first + size)
             np.testing.assert_array_equal(model.predict(new[rows]), together[rows])
+
+
+@pytest.mark.parametrize("holes", [slice(0), slice(9000, None, 7), slice(None, None, 900)])
+@pytest.mark.parametrize("n_columns", [4, 60])
+def test_a_table_of_many_tiles_agrees_with_its_rows(n_columns, holes):
+    """A wide table is read where it lies; a narrow one is copied, whole once a value is missing."""
+    random = np.random.default_rng(n_columns)
+    data = pd.DataFrame(random.normal(size=(20_000, n_columns))).add_prefix("x")
+    fit = rt.tree("y ~ .", data.assign(y=data.sum(axis=1)), mindev=0, num_threads=2)
+    data.iloc[holes, :2] = np.nan
+    rows = random.integers(0, len(data), 40).tolist() + list(range(len(data)))[holes][:20]
+    alone = [fit.predict(data.iloc[[row]], "where").item() for row in rows]
+    assert fit.predict(data, "where").iloc[rows].tolist() == alone
+
+
+@pytest.mark.parametrize("dtype", [str, np.int64, np.float32, "M8[s]"])
+def test_a_few_rows_find_their_levels_among_thousands(dtype):
+    level = pd.Series(np.arange(1000).astype(dtype), dtype="category")
+    data = pd.DataFrame({"level": level, "y": np.arange(1000) % 7})
+    fit = rt.tree("y ~ level", data[1:], mindev=0)
+    data.loc[5, "level"] = None
+    assert fit.predict(data.loc[[999, 5, 3]]).tolist() == [5, fit.frame["yval"].iloc[0], 3]
+    with pytest.warns(UserWarning, match="never seen"):
+        assert fit.predict(data[:2]).tolist() == [fit.frame["yval"].iloc[0], 1]

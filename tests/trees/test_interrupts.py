@@ -48,6 +48,8 @@ def test_an_interrupt_stops_predictions():
     deepest = {"x": np.resize([0.0, 3000.0], 10_000_000)}
     assert_interrupted(lambda: sample.predict_interval(TABLE))
     assert_interrupted(lambda: chain.predict(deepest))
+    deepest["x"][::100] = np.nan  # These rows take another walk.
+    assert_interrupted(lambda: chain.predict(deepest))
     assert sample.predict(TABLE[:50]).equals(sample.predict())
 
 
