@@ -1,4 +1,4 @@
-from .boosting import BinnedTable
+from .binning import BinnedTable
 from .grow import Feed
 from .growing import Settings
 from .team import Team

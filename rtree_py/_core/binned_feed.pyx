@@ -11,7 +11,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
-from .criteria cimport Items, enter_node
+from .criteria cimport TIE, Items, enter_node
 from .cuts cimport cut_between
 from .entries cimport Entry, make_entry, missing_rank
 from .factors cimport Levels
@@ -22,7 +22,7 @@ from .histograms cimport (
 )
 from .memory cimport Buffer, address, allocate, allocate_entries, extend
 from .nodes cimport (
-    FACTOR, LEAF, LEFT, LEVEL_LIST, LIST_HEADER, RIGHT, UNKNOWN, Node, heavier_side, missing_side,
+    FACTOR, LEAF, LEFT, LEVEL_LIST, LIST_HEADER, RIGHT, UNKNOWN, Node, missing_side, or_heavier,
     side_of,
 )
 from .scan cimport Split
@@ -32,7 +32,6 @@ from .team cimport Task, Team, tick
 
 import numpy as np
 
-cdef double TIE = 1e-10
 # A node is summed again on a scale of its own when its effects or its weights are this few units.
 cdef double FEWEST_UNITS = 4096
 cdef double ROW_COST = 4  # Of dividing a row twice over, against adding up one shard's sum.
@@ -332,11 +331,11 @@ cdef class BinnedFeed(Feed):
     ) except -1 nogil:
         cdef Py_ssize_t i, smaller = children[1].size < children[0].size
         cdef Py_ssize_t slot = self.sums_of(parent).slot
-        cdef uint8_t heavier = heavier_side(parent.rule)
+        cdef uint8_t rule = parent.rule
         cdef uint8_t* sides = self.goes_right
         for i in range(self.n_bins(parent.split.term) + 1):
             # Only rows outside the sample are in a bin of no known side.
-            sides[i] = heavier if sides[i] == UNKNOWN else sides[i]
+            sides[i] = or_heavier(sides[i], rule)
         self.parent = parent
         if not (searched[0] or searched[1]):
             self.summed = NULL

@@ -1,4 +1,4 @@
-from .boosting import BinnedTable
+from .binning import BinnedTable
 from .columns import Columns
 from .store import Trees
 from .team import Team

@@ -1,4 +1,4 @@
-from .boosting import Loss
+from .distributions import Loss
 from .sampling import Sampler
 from .steps import Stepper
 from .store import FloatArray

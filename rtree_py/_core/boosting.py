@@ -1,142 +1,33 @@
-"""Binned tables, losses, and the boosting of one table."""
+"""The boosting of one table, and the trees that it gives."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .binned_feed import BinnedFeed
-from .bins import fill_bins, move_cuts_between_bins
+from .binning import MOST_BINS, BinnedTable, bin_columns, rare_counts
+from .bins import move_cuts_between_bins
 from .booster import Booster
 from .columns import Columns
+from .distributions import Loss, Outcome, best_constant, first_scores
 from .grow import Feed
-from .growing import ALONE, Response, Settings, SortedTable, Terms, rising_order
+from .growing import ALONE, Response, Settings, SortedTable, Terms
 from .losses import staged_losses
 from .predict import sum_leaves
 from .ranks import sort_columns
 from .sampling import Sampler
 from .sorted_feed import SortedFeed
 from .steps import Stepper
-from .store import FACTOR, FloatArray, IntArray, Trees, concatenate
+from .store import FloatArray, IntArray, Trees, concatenate
 from .team import Team
 
-DISTRIBUTIONS = ("gaussian", "laplace", "quantile", "poisson", "bernoulli", "multinomial")
-NARROW_BINS, MOST_BINS = 255, 65_535
-# The share that a class without rows starts from, and the like for counts that are all 0.
-RAREST = 1e-12
 BIN_COST = 1.0  # Of a bin in one node, against a row at one depth.
-FEW_LEVELS, MOST_RARE = 16, 30
 PROGRESS_STEPS = 100
 STAGED_CELLS = 1 << 20
-
-
-@dataclass(frozen=True, eq=False)
-class BinnedTable:
-    """Each value's bin, and each bin's least and greatest value. Missing is a term's last bin.
-
-    It reads as a sequence of columns in which each value is its bin's least. No cut falls inside
-    a bin, so these predict as the true values do.
-    """
-
-    terms: Terms
-    by_term: NDArray[Any]
-    by_row: NDArray[Any]
-    n_bins: NDArray[np.int32]
-    low: FloatArray
-    high: FloatArray
-
-    def __len__(self) -> int:
-        return len(self.by_term)
-
-    def __getitem__(self, term: int) -> FloatArray:
-        column: FloatArray = self.low[term].take(self.by_term[term])
-        return column
-
-
-def bin_columns(columns: Columns, terms: Terms, max_bins: int, team: Team) -> BinnedTable:
-    n_terms, n_rows = columns.n_terms, columns.n_rows
-    most = min(max(max_bins, terms.max_levels if FACTOR in terms.kinds else 0), n_rows)
-    dtype = np.uint8 if most <= NARROW_BINS else np.uint16
-    stride = 1 << max(most, NARROW_BINS).bit_length()
-    low, high = np.full((2, n_terms, stride), np.nan)
-    bins = np.empty((n_terms, n_rows), dtype), np.empty((n_rows, n_terms), dtype)
-    table = BinnedTable(terms, *bins, np.empty(n_terms, np.int32), low, high)
-    fill_bins(columns, table, min(max_bins, most), team)
-    return table
-
-
-class Loss(NamedTuple):
-    distribution: str
-    alpha: float  # The quantile that a leaf steps to.
-    n_outputs: int
-
-    @property
-    def kind(self) -> int:
-        return DISTRIBUTIONS.index(self.distribution)
-
-    @property
-    def curved(self) -> bool:
-        return self.distribution in ("poisson", "bernoulli", "multinomial")
-
-    def inverse_link(self, scores: FloatArray) -> FloatArray:
-        """From outputs by rows, to values or to rows by classes."""
-        values: FloatArray = scores[0]
-        if self.distribution == "poisson":
-            values = np.exp(np.minimum(values, 700))
-        elif self.distribution == "bernoulli":
-            values = 1 / (1 + np.exp(np.minimum(-values, 700)))
-        elif self.distribution == "multinomial":
-            odds, largest = np.empty_like(scores), scores.max(axis=0)
-            for part in _in_turn(scores):
-                np.exp(scores[part] - largest, out=odds[part])
-            odds /= odds.sum(axis=0)
-            values = odds.T
-        return values
-
-
-class Outcome(NamedTuple):
-    y: FloatArray
-    weights: FloatArray | None
-    offset: FloatArray | None
-
-    def take(self, rows: Any) -> "Outcome":
-        weights, offset = (None if each is None else each[rows] for each in self[1:])
-        return Outcome(self.y[rows], weights, offset)
-
-    @property
-    def total_weight(self) -> float:
-        return float(len(self.y) if self.weights is None else self.weights.sum())
-
-
-def best_constant(loss: Loss, outcome: Outcome) -> FloatArray:
-    """The score for each output that has the least loss, beside the offset."""
-    y, weights, offset = outcome
-    if loss.distribution == "multinomial":
-        totals = np.bincount(y.astype(np.intp), weights, loss.n_outputs)
-        return np.asarray(np.log(np.maximum(totals / totals.sum(), RAREST)))
-    residuals = y if offset is None or loss.curved else y - offset
-    if loss.distribution in ("laplace", "quantile"):
-        order = rising_order(residuals)
-        ends = np.arange(1.0, len(y) + 1) if weights is None else weights[order].cumsum()
-        return residuals[order[[np.searchsorted(ends, loss.alpha * ends[-1] * (1 - 1e-12))]]]
-    mean = residuals[0] + np.average(residuals - residuals[0], weights=weights)
-    if loss.distribution == "gaussian":
-        return np.array([mean])
-    offset = np.zeros(1) if offset is None else offset
-    weights = weights if len(offset) > 1 else None
-    if loss.distribution == "poisson":
-        expected = np.average(np.exp(offset - offset.max()), weights=weights)
-        return np.array([np.log((mean or RAREST) / expected) - offset.max()])
-    mean = np.clip(mean, RAREST, 1 - RAREST)
-    low, high = np.log(mean / (1 - mean)) - np.array([offset.max(), offset.min()])
-    while low < (middle := (low + high) / 2) < high and high - low > 1e-13:
-        too_high = np.average(loss.inverse_link(offset[None] + middle), weights=weights) > mean
-        low, high = (low, middle) if too_high else (middle, high)
-    return np.array([middle])
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,19 +71,6 @@ class Boosted:
         return total
 
 
-def first_scores(start: FloatArray, offset: FloatArray | None, n_rows: int) -> FloatArray:
-    scores = np.empty((len(start), n_rows))
-    for part in _in_turn(scores):
-        scores[part] = start[part, None] if offset is None else start[part, None] + offset
-    return scores
-
-
-def _in_turn(scores: FloatArray) -> list[slice]:
-    """The outputs, in parts small enough to let Ctrl-C in between them."""
-    step = STAGED_CELLS // max(scores.shape[1], 1) + 1
-    return [slice(first, first + step) for first in range(0, len(scores), step)]
-
-
 class BoostPlan(NamedTuple):
     terms: Terms
     settings: Settings
@@ -208,33 +86,6 @@ class BoostResult(NamedTuple):
     losses: FloatArray  # The total after each stage.
     gains: FloatArray  # Of each node.
     columns: BinnedTable | FloatArray  # The fit's own copy.
-
-
-def _rare_counts(table: BinnedTable, y: FloatArray, loss: Loss) -> FloatArray:
-    """For each factor, how many rows a level needs before its mean says as much as its noise.
-
-    That is the variance within levels over the variance between them, from a one-way analysis.
-    """
-    counts = np.zeros(len(table))
-    for term in np.flatnonzero((table.terms.kinds == FACTOR) & (table.n_bins > FEW_LEVELS)):
-        level = table.by_term[term].astype(np.intp)
-        sizes, n_rows = np.bincount(level), len(y)
-        if loss.n_outputs == 1:
-            centred = y - y.mean()
-            total = (centred**2).sum()
-            between = (np.bincount(level, centred) ** 2 / np.maximum(sizes, 1)).sum()
-        else:  # Summed over the classes' indicators.
-            cells, filled = np.unique(
-                level * loss.n_outputs + y.astype(np.intp), return_counts=True
-            )
-            overall = (np.bincount(y.astype(np.intp)) ** 2.0).sum() / n_rows
-            total = n_rows - overall
-            between = (filled**2.0 / sizes[cells // loss.n_outputs]).sum() - overall
-        n_levels = np.count_nonzero(sizes)
-        noise = max(total - between, 0) / (n_rows - n_levels) if n_rows > n_levels else np.inf
-        signal = (between - (n_levels - 1) * noise) / n_rows
-        counts[term] = noise / signal if noise < MOST_RARE * signal else MOST_RARE
-    return counts
 
 
 def _feeds(
@@ -285,8 +136,8 @@ def boost_table(
         kept = columns.snapshot(team)
     else:
         kept = bin_columns(columns, plan.terms, plan.max_bins, team)
-        rare_counts = _rare_counts(kept, y, plan.loss)
-        plan = plan._replace(settings=plan.settings._replace(rare_counts=rare_counts))
+        rare = rare_counts(kept, y, plan.loss.n_outputs)
+        plan = plan._replace(settings=plan.settings._replace(rare_counts=rare))
     feed_for = _feeds(kept, plan, plan.loss.curved or weights is not None, team)
     steppers = [
         Stepper(feed_for(each), plan.settings, plan.shrinkage, each)

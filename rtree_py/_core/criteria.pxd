@@ -10,6 +10,9 @@ from libc.stdint cimport int32_t, int64_t, uint16_t
 from .elementary cimport logarithm
 from .entries cimport Entry, fetch_rows
 
+cdef extern from *:
+    const double TIE "1e-10"  # Relative differences this small are rounding. store.py has it too.
+
 cdef enum:
     SQUARES = 0
     DEVIANCE = 1

@@ -19,7 +19,6 @@ from .memory cimport address, allocate
 
 import numpy as np
 
-cdef double TIE = 1e-10
 cdef double CANCELLATION_LIMIT = 1e3
 cdef double SUBTRACTION_LIMIT = 1e2
 

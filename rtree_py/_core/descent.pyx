@@ -13,7 +13,7 @@ from .intrinsics cimport prefetch, wide_void
 from .memory cimport allocate, extend
 from .nodes cimport (
     LEFT, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS, RIGHT, UNKNOWN, Node, heavier_side,
-    missing_side, side_of,
+    missing_side, or_heavier, side_of,
 )
 from .team cimport tick
 
@@ -248,9 +248,7 @@ cdef class Descent:
                 )
                 if self.stop and side == UNKNOWN:
                     continue
-                node += store.nodes[node].offset + (
-                    side & 1 | side >> 1 & heavier_side(store.rules[node])
-                )
+                node += store.nodes[node].offset + or_heavier(side, store.rules[node])
                 ends[row], rows[kept] = node - root, row
                 kept += store.nodes[node].offset != 0
                 fetch_below(&store, node)

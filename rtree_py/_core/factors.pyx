@@ -3,13 +3,12 @@
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint8_t, uint32_t
 
-from .criteria cimport SQUARES, Scorer, add_items, clear, gain_of, join, prepare_totals
+from .criteria cimport SQUARES, TIE, Scorer, add_items, clear, gain_of, join, prepare_totals
 from .entries cimport make_entry, missing_rank, rank_of, row_of, sort_entries
 from .memory cimport allocate, allocate_entries
 from .nodes cimport LEFT, MISSING_LEFT, MISSING_RIGHT, RIGHT
 from .scan cimport scan_cuts
 
-cdef double TIE = 1e-10
 cdef double SETTLED = 1e-9
 cdef int POWER_ITERATIONS = 100
 

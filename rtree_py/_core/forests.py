@@ -79,11 +79,10 @@ class Forest:
         leaves = part.means(table if rows is None else table[rows], 1)
         totals = np.ascontiguousarray((leaves.T * draws * (trees.nodes["offset"] == 0)).T)
         sum_upward(trees, totals)
-        walked = trees.nodes, trees.rules, trees.levels, trees.starts, trees.n_terms
         if self.n_classes:
-            return Tree(*walked, draws, draws, class_deviance(totals.round()), totals.round())
+            return trees.with_details(draws, draws, class_deviance(totals.round()), totals.round())
         means = np.where(trees.nodes["offset"] == 0, leaves, totals / draws)
-        return Tree(*walked, draws, draws, part.impurity, means)
+        return trees.with_details(draws, draws, part.impurity, means)
 
 
 class LeafRows(NamedTuple):

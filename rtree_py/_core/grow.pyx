@@ -3,6 +3,7 @@
 from libc.math cimport NAN
 from libc.string cimport memcpy
 
+from .criteria cimport TIE
 from .memory cimport extend
 from .nodes cimport HEAVY_RIGHT, LEAF, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS
 from .team cimport check_interrupt, tick
@@ -11,8 +12,6 @@ import numpy as np
 
 from .nodes import NODE
 from .store import Trees
-
-cdef double TIE = 1e-10
 
 
 cdef class Builder:

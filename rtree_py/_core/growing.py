@@ -107,7 +107,7 @@ def grow_tree(
     deferred = top.grow_top(n_rows // (BRANCHES_PER_THREAD * team.size) if shared else 0)
     parts = [(top.builder.trees(n_terms), top.builder.latest_details())] * (len(deferred) + 1)
     if not deferred:
-        return _with_details(*parts[0], settings)
+        return _described(*parts[0], settings)
     largest_first = sorted(range(len(deferred)), key=lambda index: -deferred[index][1])
 
     def grow_branch(task: int) -> None:
@@ -124,13 +124,12 @@ def grow_tree(
     stumps, roots = np.array([node for node, _ in deferred]), joined.starts[1:-1]
     joined.nodes[stumps], joined.rules[stumps] = joined.nodes[roots], joined.rules[roots]
     joined.nodes["offset"][stumps] += (roots - stumps) * (joined.nodes["offset"][roots] > 0)
-    return _with_details(joined, details, settings).collapse(None)
+    return _described(joined, details, settings).collapse(None)
 
 
-def _with_details(trees: Trees, details: FloatArray, settings: Settings) -> Tree:
+def _described(trees: Trees, details: FloatArray, settings: Settings) -> Tree:
     weight, count, deviance, _, mean = details.T[:5]
     value = details[:, 4:] if settings.n_classes else mean
     if settings.criterion == GINI:
         deviance = class_deviance(value)
-    walked = trees.nodes, trees.rules, trees.levels, trees.starts, trees.n_terms
-    return Tree(*walked, weight, count, deviance, value)
+    return trees.with_details(weight, count, deviance, value)

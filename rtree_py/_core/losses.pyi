@@ -1,4 +1,4 @@
-from .boosting import Loss
+from .distributions import Loss
 from .store import FloatArray
 
 def staged_losses(

@@ -53,6 +53,11 @@ cdef inline int heavier_side(uint8_t rule) noexcept nogil:
     return (rule & HEAVY_RIGHT) != 0
 
 
+cdef inline int or_heavier(int side, uint8_t rule) noexcept nogil:
+    """The side, or if that is UNKNOWN, the heavier one."""
+    return side & 1 | side >> 1 & heavier_side(rule)
+
+
 cdef inline int missing_side(uint8_t rule) noexcept nogil:
     return UNKNOWN - 2 * (rule & MISSING_LEFT != 0) - (rule & MISSING_RIGHT != 0)
 

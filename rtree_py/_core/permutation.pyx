@@ -7,7 +7,7 @@ value takes the other side. So each row walks its own path once, and a detour fo
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from .memory cimport address, allocate
-from .nodes cimport UNKNOWN, Store, heavier_side, side_of, view
+from .nodes cimport Store, or_heavier, side_of, view
 from .randomness cimport random_below
 from .team cimport tick
 from .walk cimport marked_rows
@@ -17,9 +17,7 @@ import numpy as np
 
 cdef inline Py_ssize_t child_for(const Store* store, Py_ssize_t node, double value) noexcept nogil:
     cdef int side = side_of(store.nodes + node, store.rules[node], store.levels, value)
-    if side == UNKNOWN:
-        side = heavier_side(store.rules[node])
-    return node + store.nodes[node].offset + side
+    return node + store.nodes[node].offset + or_heavier(side, store.rules[node])
 
 
 cdef inline double error_of(double fitted, double y, bint classify) noexcept nogil:

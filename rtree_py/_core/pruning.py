@@ -37,6 +37,10 @@ class Sequence(NamedTuple):
         reach = k * (1 + np.sign(k) * SAME_STRENGTH)
         return np.searchsorted(self.k, reach, side="right") - 1
 
+    def step_for(self, n_leaves: int) -> int:
+        """The last step with at least so many leaves, or else the first."""
+        return max(int(np.count_nonzero(self.sizes >= n_leaves)) - 1, 0)
+
     def subtree(self, step: int) -> Tree:
         return self.tree.collapse(self.steps <= step)
 

@@ -30,7 +30,7 @@ BoolArray = NDArray[np.bool_]
 
 LEVEL_MASKS, LEVEL_LIST, MISSING_LEFT, MISSING_RIGHT, HEAVY_RIGHT = 1, 2, 4, 8, 16
 NUMBER, FACTOR, ORDERED = 0, 1, 2
-MASK_BITS, LIST_HEADER = 32, 2
+LIST_HEADER = 2
 TIE = 1e-10
 
 
@@ -73,6 +73,10 @@ class Trees:
         nodes, starts = self.nodes_of(chosen), np.zeros(len(chosen) + 1, np.int64)
         np.cumsum(self.starts[chosen + 1] - self.starts[chosen], out=starts[1:])
         return Trees(self.nodes.take(nodes), self.rules[nodes], self.levels, starts, self.n_terms)
+
+    def with_details(self, *details: Any) -> "Tree":
+        """The only tree here, with the other fields of a `Tree`."""
+        return Tree(self.nodes, self.rules, self.levels, self.starts, self.n_terms, *details)
 
     def split_levels(self, node: int) -> tuple[list[int], list[int]] | None:
         """The levels seen going left and right at a split; None if it compares with its cut."""
@@ -138,6 +142,12 @@ class Tree(Trees):
     def is_leaf(self) -> BoolArray:
         is_leaf: BoolArray = self.nodes["offset"] == 0
         return is_leaf
+
+    @property
+    def leaves(self) -> IntArray:
+        """In preorder."""
+        leaves: IntArray = self.layout.preorder[self.is_leaf[self.layout.preorder]]
+        return leaves
 
     @cached_property
     def left(self) -> IntArray:

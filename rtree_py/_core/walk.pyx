@@ -4,7 +4,9 @@ from libc.stdint cimport uint64_t
 
 from .entries cimport bit_length
 from .intrinsics cimport flat_void, prefetch, wide_void
-from .nodes cimport LEVEL_LIST, LEVEL_MASKS, MASK_BITS, UNKNOWN, Node, heavier_side, missing_side
+from .nodes cimport (
+    LEVEL_LIST, LEVEL_MASKS, MASK_BITS, Node, heavier_side, missing_side, or_heavier,
+)
 
 cdef enum:
     LANES = 16
@@ -33,8 +35,8 @@ cdef wide_void sweep(
             continue
         left, cut = node + root[node].offset, root[node].cut.value
         x = block.values + root[node].term * block.stride
-        if_missing, if_absent = missing_side(rules[node]), heavier_side(rules[node])
-        if_missing = if_absent if if_missing == UNKNOWN else if_missing
+        if_missing = or_heavier(missing_side(rules[node]), rules[node])
+        if_absent = heavier_side(rules[node])
         if rules[node] & LEVEL_MASKS:
             # One more bit stands for all higher levels, and the next for missing values.
             goes_right = ~root[node].cut.masks[0] if if_absent else root[node].cut.masks[1]

@@ -120,6 +120,10 @@ class Response:
     def class_names(self) -> tuple[str, ...]:
         return ("False", "True") if self.term.kind == "boolean" else self.term.levels
 
+    def class_index(self, name: str | None = None) -> "pd.Index[Any]":
+        index: pd.Index[Any] = pd.Index(list(self.classes or ()), name=name, tupleize_cols=False)
+        return index
+
     def labels(self, positions: Any) -> Any:
         """The labels at class positions, where NaN or -1 is missing."""
         codes = np.asarray(positions)

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._report.numbers import RELIABLE_DIGITS
+
 Choice = TypeVar("Choice")
 Seed = int | np.random.Generator | None
 
@@ -62,6 +64,15 @@ def one_of(name: str, value: Choice, *choices: str) -> Choice:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
+
+
+def checked_digits(digits: object) -> int:
+    """R takes up to 22, though a double holds fewer."""
+    return min(whole_number("digits", digits, 1, 22), RELIABLE_DIGITS)
+
+
+def checked_label(label: str | None) -> str | None:
+    return None if label is None else one_of("label", label, "yval", "yprob")
 
 
 def generator(seed: Seed) -> np.random.Generator:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.boosting import DISTRIBUTIONS, MOST_BINS, BoostPlan, Loss, Outcome, boost_table
+from .._core.binning import MOST_BINS
+from .._core.boosting import BoostPlan, boost_table
 from .._core.columns import Columns
+from .._core.distributions import DISTRIBUTIONS, Loss, Outcome
 from .._core.growing import ALONE, Settings
 from .._core.store import FloatArray
 from .._frame import Frame, Schema, build_frame, caller_scope

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._core.boosting import Boosted, Loss, Outcome
+from .._core.boosting import Boosted
+from .._core.distributions import Loss, Outcome
 from .._core.store import TIE, FloatArray
 from .._frame import Frame, Schema
 from .._report import Report, format_number

@@ -107,6 +107,7 @@ class Trial(NamedTuple):
     plan: TreePlan
     scoring: Scoring
     k: FloatArray
+    size: int | None  # Of a tree that was pruned: its folds are pruned as far.
     y: FloatArray
     weights: FloatArray | None
     counts: FloatArray | None
@@ -134,7 +135,8 @@ def _score_fold(trial: Trial, fold: int) -> tuple[FloatArray, float]:
     ends = find_nodes(tree, Columns(trial.table.values.take(rows, 1), len(rows)), 1, stop=True)[0]
     sequence = trial.scoring.sequence(tree)
     losses = sequence.losses(trial.scoring.on(tree, ScoredRows(ends, trial.y[rows], weights)))
-    return losses[sequence.steps_at(trial.k)], weights.sum()
+    first = 0 if trial.size is None else sequence.step_for(trial.size)
+    return losses[np.maximum(sequence.steps_at(trial.k), first)], weights.sum()
 
 
 def _folds(frame: Frame, n_folds: int, rand: Any, groups: Any, seed: Seed) -> Codes | list[Codes]:
@@ -214,7 +216,8 @@ def cv_tree(
     with team_for(num_threads, cells_of(frame)) as team:
         table = sorted_table(frame, team)
     plan = TreePlan.of(frame, options)
-    trial = Trial(table, plan, scoring, k, target_of(frame), frame.weights, frame.counts, folds)
+    size, y = fit.n_leaves if fit._snipped else None, target_of(frame)
+    trial = Trial(table, plan, scoring, k, size, y, frame.weights, frame.counts, folds)
     threads = thread_count(num_threads, n_folds * cells_of(frame))
     with progress_bar(progress, n_folds, "folds") as advance:
         batches = run_batches(

@@ -111,7 +111,7 @@ class ForestFit(Ensemble):
         """Out-of-bag counts, true classes by predicted ones; None for regression."""
         if self._out_of_bag.confusion is None:
             return None
-        true, predicted = self._class_index("true"), self._class_index("predicted")
+        true, predicted = map(self._schema.response.class_index, ("true", "predicted"))
         return pd.DataFrame(self._out_of_bag.confusion.copy(), true, predicted)
 
     def oob_curve(self) -> "pd.Series[float]":

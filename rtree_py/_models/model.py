@@ -14,7 +14,7 @@ from .._core.store import FloatArray, largest_class
 from .._frame import Frame, Schema
 from .._report import Report
 from .alignment import AlignsOnArrival
-from .arguments import one_of
+from .arguments import one_of, optional_whole_number
 from .dependence import Grid, make_grid
 from .running import thread_count
 from .training import row_weights
@@ -117,10 +117,6 @@ class Model(AlignsOnArrival, ABC):
             )
         return one_of("type", type, *own, *others)
 
-    def _class_index(self, name: str | None = None) -> "pd.Index[Any]":
-        index: pd.Index[Any] = pd.Index(self.classes or [], name=name)
-        return index
-
     def _present(
         self, fitted: FloatArray, index: "pd.Index[Any]", type: str
     ) -> "pd.Series[Any] | pd.DataFrame":
@@ -129,7 +125,7 @@ class Model(AlignsOnArrival, ABC):
         if fitted.ndim == 1:
             return pd.Series(fitted, index, name=response.name, copy=False)
         if type != "class":
-            return pd.DataFrame(fitted, index, self._class_index(), copy=False)
+            return pd.DataFrame(fitted, index, response.class_index(), copy=False)
         positions = largest_class(fitted)
         positions[np.isnan(fitted[:, 0])] = -1
         return pd.Series(response.labels(positions), index, name=response.name, copy=False)
@@ -201,7 +197,7 @@ class Model(AlignsOnArrival, ABC):
         return row_weights(frame)
 
     def plot_importance(
-        self, kind: str | None = None, *, top: int = 20, ax: "Axes | None" = None
+        self, kind: str | None = None, *, top: int | None = 20, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw the `top` terms of :meth:`importance` as bars.
 
@@ -212,6 +208,7 @@ class Model(AlignsOnArrival, ABC):
         """
         from .. import _plots
 
+        top = optional_whole_number("top", top)
         return _plots.plot_importance(self.importance(kind), top=top, ax=ax)
 
     def plot_partial_dependence(
@@ -231,6 +228,8 @@ class Model(AlignsOnArrival, ABC):
         from .. import _plots
 
         table = self.partial_dependence(terms, grid=grid).sort_index()
+        if isinstance(table, pd.DataFrame):
+            table = table.rename_axis(columns=self._schema.response.name)
         return _plots.plot_partial_dependence(table, ax=ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -160,8 +160,7 @@ def prune_tree(
     sequence = scoring.sequence(nodes)
     k = None if k is None else penalties(k)
     if best is not None:
-        step = np.count_nonzero(sequence.sizes >= whole_number("best", best)) - 1
-        return fit._with_subtree(sequence.subtree(max(int(step), 0)))
+        return fit._with_subtree(sequence.subtree(sequence.step_for(whole_number("best", best))))
     if k is not None and k.ndim == 0:
         return fit._with_subtree(sequence.subtree(int(sequence.steps_at(k))))
     if newdata is None:

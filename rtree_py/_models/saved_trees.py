@@ -69,8 +69,7 @@ def read_tree(saved: Section, schema: Schema) -> Tree:
         else:
             saved.require("weight", weight.all())
         saved.require("value", (abs(value.sum(axis=1) - weight) <= ROUNDING * weight[0]).all())
-    walked = trees.nodes, trees.rules, trees.levels, trees.starts, trees.n_terms
-    return Tree(*walked, weight, count, deviance, value, shares)
+    return trees.with_details(weight, count, deviance, value, shares)
 
 
 def read_leaf_rows(saved: Section, trees: Trees) -> LeafRows:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.boosting import DISTRIBUTIONS, Boosted, Loss
+from .._core.boosting import Boosted
+from .._core.distributions import DISTRIBUTIONS, Loss
 from .._core.forests import Forest
 from .._frame import Schema
 from .._storage import LARGEST, Section, read_file, write_file

@@ -13,7 +13,7 @@ from .._core.predict import find_nodes
 from .._core.store import FloatArray, Tree
 from .._core.team import Team
 from .._frame import Frame, Schema
-from .arguments import flag, one_of
+from .arguments import checked_digits, checked_label, flag, number, one_of, optional_whole_number
 from .dependence import Grid, average_leaves, mean_offset
 from .model import Model, Rows, split_shares, sum_by_term
 from .tree_losses import ScoredRows, remeasure, route_new_rows
@@ -77,6 +77,7 @@ class TreeFit(Model):
         >>> fit.to_string(digits=6).splitlines()[-1]
         '1) root 133 308223 -25.5459 *'
         """
+        digits, pretty = checked_digits(digits), optional_whole_number("pretty", pretty, 0)
         return _report.node_table(self._tree, self._schema, digits=digits, pretty=pretty)
 
     @property
@@ -330,11 +331,11 @@ class TreeFit(Model):
         return _plots.plot_dendrogram(
             self._tree,
             self._schema,
-            label=label,
-            uniform=uniform,
-            digits=digits,
-            fontsize=fontsize,
-            max_depth=max_depth,
+            label=checked_label(label),
+            uniform=flag("uniform", uniform),
+            digits=checked_digits(digits),
+            fontsize=None if fontsize is None else number("fontsize", fontsize, 1, 200),
+            max_depth=optional_whole_number("max_depth", max_depth, 0),
             ax=ax,
         )
 

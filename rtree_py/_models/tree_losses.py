@@ -113,8 +113,7 @@ def remeasure(tree: Tree, rows: ScoredRows) -> Tree:
     )
     sum_upward(tree, weight)
     sum_upward(tree, count)
-    walked = tree.nodes, tree.rules, tree.levels, tree.starts, tree.n_terms
     if not tree.has_classes:
-        return Tree(*walked, weight, count, loss.passing, tree.value)
+        return tree.with_details(weight, count, loss.passing, tree.value)
     totals = class_totals(tree, *rows)[0]
-    return Tree(*walked, weight, count, loss.passing, totals, tree.shares)
+    return tree.with_details(weight, count, loss.passing, totals, tree.shares)

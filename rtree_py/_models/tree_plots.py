@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from .arguments import checked_label
 from .pruning import checked_tree
 from .training import matrix_of, target_of
 from .tree_fit import TreeFit
@@ -41,7 +42,7 @@ def partition_tree(
     frame = checked_tree(fit)._training
     columns, y = (None, None) if frame is None else (matrix_of(frame), target_of(frame))
     return _plots.plot_partition(
-        fit._tree, fit._schema, columns, y, label=label, terms=terms, ax=ax
+        fit._tree, fit._schema, columns, y, label=checked_label(label), terms=terms, ax=ax
     )
 
 

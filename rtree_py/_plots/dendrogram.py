@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from numbers import Integral, Real
 
 import numpy as np
 from matplotlib import rcParams
@@ -13,7 +12,7 @@ from matplotlib.collections import LineCollection
 from .._core.store import FloatArray, IntArray, Tree
 from .._frame import Schema
 from .._report.labels import describe_splits
-from .._report.numbers import checked_digits, format_number
+from .._report.numbers import format_number
 from .canvas import BLUE, GREY, axes_or_new, size_in_points
 from .layout import GAP, Sketch, leading_splits
 from .text import PLAIN, Fitted, LabelFitter, measure, one_line
@@ -44,17 +43,13 @@ def plot_dendrogram(
     *,
     label: str | None = "yval",
     uniform: bool = False,
-    digits: int | None = 4,
+    digits: int = 4,
     fontsize: float | None = None,
     max_depth: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the tree; a row that meets a split's condition goes left."""
-    if fontsize is not None and not (isinstance(fontsize, Real) and 1 <= fontsize <= 200):
-        raise ValueError(f"fontsize must be a number of points from 1 to 200, not {fontsize!r}")
-    if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
-        raise ValueError(f"max_depth must be a whole number, 0 or more, not {max_depth!r}")
-    leaf_text = leaf_labeller(tree, schema, label, 4 if digits is None else checked_digits(digits))
+    leaf_text = leaf_labeller(tree, schema, label, digits)
     return draw_tree(tree, schema, leaf_text, uniform, fontsize, max_depth, ax).ax
 
 
@@ -62,8 +57,6 @@ def leaf_labeller(
     tree: Tree, schema: Schema, label: str | None, digits: int
 ) -> Callable[[int], str]:
     """What to write for a node: its value or class, its class shares, or nothing."""
-    if label not in ("yval", "yprob", None):
-        raise ValueError(f'label must be "yval", "yprob" or None, not {label!r}')
     if label is None:
         return lambda node: ""
     if not tree.has_classes:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import cycle
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -43,8 +42,6 @@ def plot_importance(
     series: "pd.Series[float]", *, top: int | None = 20, ax: Axes | None = None
 ) -> Axes:
     """Draw a bar for each of the `top` most important terms, the largest first."""
-    if top is not None and not (isinstance(top, Integral) and top >= 1):
-        raise ValueError(f"top must be a whole number, 1 or more, or None; not {top!r}")
     shown = series.sort_values(ascending=False, kind="stable").iloc[:top]
     ax = axes_or_new(ax, (6.0, min(1.2 + 0.24 * max(len(shown), 3), 40.0)))
     positions = np.arange(len(shown))
@@ -67,7 +64,8 @@ def plot_partial_dependence(
     """Draw the average prediction over the grid of one term, or of two."""
     ax = axes_or_new(ax)
     if isinstance(table, pd.DataFrame) and table.shape[1] == 2:
-        table = table.iloc[:, 1].rename(f"probability of {table.columns[1]}")
+        response = "" if table.columns.name is None else f"{table.columns.name} = "
+        table = table.iloc[:, 1].rename(f"probability of {response}{table.columns[1]}")
     if isinstance(table.index, pd.MultiIndex):
         _two_terms(ax, table, table.index)
     elif isinstance(table, pd.DataFrame):

@@ -154,7 +154,7 @@ def _scale(
 
 def _boxes(tree: Tree, schema: Schema, scales: list[Scale]) -> tuple[IntArray, FloatArray]:
     """Each box's leaf, and its start and end on each axis."""
-    leaves = tree.layout.preorder[tree.is_leaf[tree.layout.preorder]].tolist()
+    leaves = tree.leaves.tolist()
     regions = leaf_conditions(tree, schema, lambda _, condition: condition)
     owners, spans = [], []
     for leaf, region in zip(leaves, regions, strict=True):

@@ -36,7 +36,9 @@ def share_frame(tree: Tree, schema: Schema) -> pd.DataFrame:
     if not tree.has_classes:
         raise ValueError("yprob holds class shares, and this is a regression tree")
     nodes = tree.layout.preorder
-    return pd.DataFrame(tree.shares[nodes], node_index(tree, nodes), _classes(schema), copy=False)
+    return pd.DataFrame(
+        tree.shares[nodes], node_index(tree, nodes), schema.response.class_index(), copy=False
+    )
 
 
 def node_index(tree: Tree, nodes: IntArray) -> Any:
@@ -48,10 +50,6 @@ def fitted_values(tree: Tree, schema: Schema, nodes: IntArray) -> Any:
     if tree.has_classes:
         return schema.response.labels(tree.majority[nodes])
     return tree.value[nodes]
-
-
-def _classes(schema: Schema) -> Any:
-    return pd.Index(list(schema.response.classes or ()), tupleize_cols=False)
 
 
 def _without_spacing(label: str) -> str:

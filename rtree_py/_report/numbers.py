@@ -13,15 +13,6 @@ RELIABLE_DIGITS = 15  # A double holds no more.
 _TRAILING_ZEROS = 10 ** np.arange(1, RELIABLE_DIGITS, dtype=np.int64)
 
 
-def checked_digits(digits: int) -> int:
-    """A user's `digits` argument, capped at what a double holds."""
-    if isinstance(digits, bool) or not isinstance(digits, int | np.integer):
-        raise TypeError(f"digits must be a whole number, not {digits!r}")
-    if not 1 <= digits <= 22:
-        raise ValueError(f"digits must be from 1 to 22, not {digits}")
-    return min(int(digits), RELIABLE_DIGITS)
-
-
 def _shift(values: FloatArray, places: IntArray) -> FloatArray:
     """``values * 10**places``, by whole powers of ten, which are exact where inverses are not."""
     first = np.minimum(np.abs(places), 300)

@@ -84,7 +84,7 @@ def rule_frame(tree: Tree, schema: Schema) -> pd.DataFrame:
             text = f"{start}{name} < {cut_text(term, upper)}"
         return f"({text} or {name} is NA)" if missing else text
 
-    leaves = tree.layout.preorder[tree.is_leaf[tree.layout.preorder]]
+    leaves = tree.leaves
     paths = leaf_conditions(tree, schema, describe)
     columns = {
         "rule": [" and ".join(texts.values()) or "all rows" for texts in paths],

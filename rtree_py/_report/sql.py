@@ -6,6 +6,7 @@ even that nests too deeply, the child is listed in place, behind the condition t
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -118,16 +119,14 @@ class _Tests:
     def value(self) -> str:
         if self.is_time_text and isinstance(self.expression, Column):
             return time_text(quoted(self.expression.name, '"'))
-        try:
-            return number(self.expression)
-        except Untranslatable as part:
-            raise self._refusal(part) from None
-        except TypeError as error:
-            raise self._refusal("a constant of the wrong type") from error
+        return self._translated(number)
 
     def _member(self, levels: list[int]) -> str:
+        return self._translated(member, [self.term.coding.values[level] for level in levels])
+
+    def _translated(self, translate: Callable[..., str], *arguments: object) -> str:
         try:
-            return member(self.expression, [self.term.coding.values[level] for level in levels])
+            return translate(self.expression, *arguments)
         except Untranslatable as part:
             raise self._refusal(part) from None
         except TypeError as error:

@@ -7,7 +7,7 @@ import numpy as np
 from .._core.store import IntArray, Tree
 from .._frame import Schema
 from .labels import branch_labels, printable
-from .numbers import checked_digits, format_rounded, format_vector, format_weights
+from .numbers import format_rounded, format_vector, format_weights
 
 PREVIEW_NODES = 255
 PREVIEW_ROOM = 200  # Characters for a list of levels.
@@ -17,11 +17,7 @@ KEPT_DIGITS = 6
 
 def node_table(tree: Tree, schema: Schema, *, digits: int = 4, pretty: int | None = 0) -> str:
     """Every node in preorder, as R's ``print.tree`` shows them."""
-    if pretty is not None and not isinstance(pretty, int | np.integer):
-        raise TypeError(f"pretty must be None or a whole number, not {pretty!r}")
-    if pretty is not None and pretty < 0:
-        raise ValueError(f"pretty must be None, 0 or a length to shorten levels to, not {pretty}")
-    return _table(tree, schema, tree.layout.preorder, checked_digits(digits), pretty)
+    return _table(tree, schema, tree.layout.preorder, digits, pretty)
 
 
 def node_table_preview(tree: Tree, schema: Schema) -> str:
