@@ -4,8 +4,9 @@ Shuffling a term changes a row's leaf only from the first split on its path wher
 value takes the other side. So each row walks its own path once, and a detour for each such term.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
+from .intrinsics cimport prefetch
 from .memory cimport address, allocate
 from .nodes cimport Store, or_heavier, side_of, view
 from .randomness cimport random_below
@@ -13,6 +14,14 @@ from .team cimport tick
 from .walk cimport marked_rows
 
 import numpy as np
+
+cdef enum:
+    FETCHED_TERMS = 32  # A row's walks read most of so many.
+
+
+cdef struct Detour:
+    Py_ssize_t term  # The one that is shuffled.
+    Py_ssize_t node
 
 
 cdef inline Py_ssize_t child_for(const Store* store, Py_ssize_t node, double value) noexcept nogil:
@@ -22,6 +31,31 @@ cdef inline Py_ssize_t child_for(const Store* store, Py_ssize_t node, double val
 
 cdef inline double error_of(double fitted, double y, bint classify) noexcept nogil:
     return fitted != y if classify else (fitted - y) * (fitted - y)
+
+
+cdef inline int64_t follow_detours(
+    const Store* store, const double* own, const double* donated, Py_ssize_t stride,
+    Detour* detours, Py_ssize_t n, Detour** moving,
+) noexcept nogil:
+    """Take each to its leaf, a step each in turn so that their loads overlap; count the steps."""
+    cdef Py_ssize_t i, term, kept = 0
+    cdef int64_t steps = 0
+    cdef Detour* detour
+    for i in range(n):
+        moving[kept] = detours + i
+        kept += store.nodes[detours[i].node].offset != 0
+    while kept:
+        n, kept, steps = kept, 0, steps + kept
+        for i in range(n):
+            detour = moving[i]
+            term = store.nodes[detour.node].term
+            detour.node = child_for(
+                store, detour.node, (donated if term == detour.term else own)[term * stride]
+            )
+            prefetch(store.rules + detour.node)
+            moving[kept] = detour
+            kept += store.nodes[detour.node].offset != 0
+    return steps
 
 
 def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds):
@@ -42,8 +76,9 @@ def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds
     cdef uint32_t* rows = <uint32_t*>allocate(memory, n_rows + 1, sizeof(uint32_t))
     cdef uint32_t* donors = <uint32_t*>allocate(memory, n_rows, sizeof(uint32_t))
     cdef int64_t* last_detour = <int64_t*>allocate(memory, n_terms, sizeof(int64_t))
-    cdef int32_t* detours = <int32_t*>allocate(memory, 2 * n_terms + 2, sizeof(int32_t))
-    cdef Py_ssize_t tree, i, j, n, row, donor, node, child, other, term, shuffled, n_detours
+    cdef Detour* detours = <Detour*>allocate(memory, n_terms + 1, sizeof(Detour))
+    cdef Detour** moving = <Detour**>allocate(memory, n_terms + 1, sizeof(Detour*))
+    cdef Py_ssize_t tree, i, j, n, row, donor, node, child, other, term, n_detours
     cdef int64_t walk = 0, unchecked = 0
     cdef uint64_t state
     cdef double error
@@ -59,25 +94,26 @@ def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds
             for i in range(n):
                 row, donor, node, n_detours = rows[i], donors[i], store.starts[tree], 0
                 walk += 1
+                for term in range(n_terms if i + 1 < n and n_terms <= FETCHED_TERMS else 0):
+                    prefetch(x + term * n_rows + rows[i + 1])
+                    prefetch(x + term * n_rows + donors[i + 1])
                 while store.nodes[node].offset:
                     term = store.nodes[node].term
                     child = child_for(&store, node, x[term * n_rows + row])
                     other = child_for(&store, node, x[term * n_rows + donor])
-                    detours[2 * n_detours] = term
-                    detours[2 * n_detours + 1] = other - store.starts[tree]
+                    detours[n_detours] = Detour(term, other)
                     n_detours += (other != child) & (last_detour[term] != walk)
                     last_detour[term] = walk if other != child else last_detour[term]
                     node = child
                     unchecked += 8
+                unchecked += 8 * follow_detours(
+                    &store, x + row, x + donor, n_rows, detours, n_detours, moving
+                )
                 error = error_of(fit[node], response[row], classify)
                 for j in range(n_detours):
-                    shuffled, node = detours[2 * j], store.starts[tree] + detours[2 * j + 1]
-                    while store.nodes[node].offset:
-                        term = store.nodes[node].term
-                        other = donor if term == shuffled else row
-                        node = child_for(&store, node, x[term * n_rows + other])
-                        unchecked += 4
-                    rises[shuffled] += (error_of(fit[node], response[row], classify) - error) / n
+                    rises[detours[j].term] += (
+                        error_of(fit[detours[j].node], response[row], classify) - error
+                    ) / n
                 tick(&unchecked, 20)
             rises += n_terms
     return result

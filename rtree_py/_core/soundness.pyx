@@ -8,6 +8,7 @@ from .nodes cimport (
     FACTOR, HEAVY_RIGHT, LEAF, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS, MISSING_LEFT,
     MISSING_RIGHT, NUMBER, ORDERED, Node, Store, view,
 )
+from .team cimport tick
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def find_fault(trees, term_kinds, term_levels, double lowest, double highest, bi
     cdef const uint8_t* kinds = <const uint8_t*>address(padded_kinds, np.uint8, n_terms + 1) + 1
     cdef const int64_t* n_levels = <const int64_t*>address(term_levels, np.int64, n_terms)
     cdef uint8_t* claimed = <uint8_t*>allocate(memory, np.diff(trees.starts).max() + 1, 1)
-    cdef int64_t tree, i, size, left, listed, room = len(trees.levels)
+    cdef int64_t tree, i, size, left, listed, unchecked = 0, room = len(trees.levels)
     cdef uint8_t* begins = <uint8_t*>allocate(memory, room, 1)
     cdef const Node* node
     cdef uint8_t rule, kind, leaf, misplaced, misruled = 0, outside = 0
@@ -67,6 +68,7 @@ def find_fault(trees, term_kinds, term_levels, double lowest, double highest, bi
         size, misplaced, listed = store.starts[tree + 1] - store.starts[tree], 0, 0
         memset(claimed, 0, size + 1)
         claimed[0] = 1
+        tick(&unchecked, 4 * size)
         for i in range(size):
             node = store.nodes + store.starts[tree] + i
             rule, cut = store.rules[store.starts[tree] + i], node.cut.value

@@ -30,6 +30,8 @@ PREAMBLE = struct.Struct("<8sQQQ")  # The magic, the version, the file's size, t
 CHECKSUM = struct.Struct("<I")
 ALIGNMENT = 16
 HELPED_SIZE = 1 << 20
+# Bytes move, and reach the disk, in parts, since Ctrl-C waits for each.
+PIECE, PIECES_PER_WAIT = 1 << 22, 64
 ARRAY_KEY = "$array"
 DTYPES = {name: np.dtype(name) for name in ("float64", "int64", "int32", "uint32", "uint8")}
 DTYPES["node"] = NODE
@@ -63,16 +65,24 @@ def write_file(
 
 
 def _write_through(file: BinaryIO, blocks: list[Any], checksum: Callable[[], bytes]) -> None:
-    file.writelines(blocks)
+    for count, piece in enumerate(_pieces(blocks), 1):
+        file.write(piece)
+        if count % PIECES_PER_WAIT == 0:
+            os.fsync(file.fileno())
     file.write(checksum())
     file.flush()
     os.fsync(file.fileno())
 
 
+def _pieces(blocks: list[Any]) -> Iterator[memoryview]:
+    for block in map(memoryview, blocks):
+        yield from (block[first : first + PIECE] for first in range(0, len(block), PIECE))
+
+
 def _checksum(blocks: list[Any]) -> bytes:
     checksum = 0
-    for block in blocks:
-        checksum = zlib.crc32(block, checksum)
+    for piece in _pieces(blocks):
+        checksum = zlib.crc32(piece, checksum)
     return CHECKSUM.pack(checksum)
 
 
@@ -113,7 +123,8 @@ def read_file(path: str | os.PathLike[str]) -> Any:
         if version < 1 or text_size > body_size or text_size % ALIGNMENT:
             raise damaged("its preamble is not valid")
         body = np.empty(body_size, np.uint8)
-        file.readinto(body.data)
+        for piece in _pieces([body]):
+            file.readinto(piece)
         if file.read(CHECKSUM.size) != _checksum([preamble, body]):
             raise damaged("its checksum does not match")
     return _parse(body[:text_size].tobytes(), body[text_size:])
