@@ -119,15 +119,3 @@ def test_an_aggregated_table_cross_validates_like_its_cases():
     cases = cells.loc[cells.index.repeat(cells["n"])].reset_index()
     assert cv.best_size == 2
     assert cv.dev[0] == pytest.approx(rt.cv_tree(rt.tree("y ~ x", cases), seed=0).dev[0], rel=0.01)
-
-
-def test_the_folds_of_a_pruned_tree_are_pruned_to_its_size(load):
-    data, folds = load("boston"), np.arange(506) % 4
-    pruned = rt.prune_tree(rt.tree("medv ~ .", data), best=3)
-    expected = 0
-    for fold in range(4):
-        fit, held = rt.prune_tree(rt.tree("medv ~ .", data[folds != fold]), best=3), folds == fold
-        expected += ((fit.predict(data[held]) - data["medv"][held]) ** 2).sum()
-    cv = rt.cv_tree(pruned, rand=folds)
-    assert cv.size[0] == 3
-    assert cv.dev[0] == pytest.approx(expected)

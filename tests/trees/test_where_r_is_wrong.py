@@ -125,3 +125,15 @@ def test_an_offset_counts_in_predictions_and_in_losses_on_new_rows(load):
     assert_allclose(fit.predict(boston), plain.predict(boston) + boston["lstat"])
     assert_allclose(rt.prune_tree(fit, newdata=boston).dev, rt.prune_tree(fit).dev)
     assert_allclose(rt.cv_tree(fit, seed=0).dev, rt.cv_tree(plain, seed=0).dev)
+
+
+def test_the_folds_of_a_pruned_tree_are_pruned_to_its_size(load):
+    data, folds = load("boston"), np.arange(506) % 4
+    pruned = rt.prune_tree(rt.tree("medv ~ .", data), best=3)
+    expected = 0
+    for fold in range(4):
+        fit, held = rt.prune_tree(rt.tree("medv ~ .", data[folds != fold]), best=3), folds == fold
+        expected += ((fit.predict(data[held]) - data["medv"][held]) ** 2).sum()
+    cv = rt.cv_tree(pruned, rand=folds)
+    assert cv.size[0] == 3
+    assert cv.dev[0] == pytest.approx(expected)
