@@ -24,6 +24,9 @@ cdef struct Deal:
 cdef class Descent:
     cdef Columns columns
     cdef bint stop
+    cdef Column* terms  # The columns, or the rows that are held from `first_held` on.
+    cdef double* held
+    cdef Py_ssize_t first_held
     cdef uint32_t* lists[2]  # A group is read from one, and its children are written to the other.
     cdef uint32_t* stragglers
     cdef Buffer sides
@@ -34,6 +37,7 @@ cdef class Descent:
     cdef Py_ssize_t root, first_row, n_stragglers
     cdef int64_t* ends
 
+    cdef void hold(self, Py_ssize_t first_row, Py_ssize_t n_rows) noexcept nogil
     cdef int descend(
         self, const Store* store, Py_ssize_t tree, Py_ssize_t first_row, const uint32_t* rows,
         Py_ssize_t n_rows, int64_t* ends,

@@ -18,9 +18,12 @@ cdef enum:
     # Every tree is fetched once a tile, so big stores want big tiles; small ones want small.
     SMALL_STORE_NODES = 32768
     TILE_CELLS = 1 << 19
-    ROWS_PER_NODE = 16  # A descent is at its best with about so many.
+    # A descent is at its best with so many rows for each node, up to a limit.
+    ROWS_PER_NODE = 16
     DESCENT_ROWS = 1 << 16
-    TERMS_PER_TREE = 24  # With more, copying a row takes longer than its descent.
+    # With more terms, copying a row takes longer than one tree's descent of it.
+    FEW_TERMS = 24
+    HOLDING_TREES = 8
     WALKS_PER_THREAD = 20000
 
 
@@ -42,7 +45,8 @@ cdef class Prediction:
     cdef Store store
     cdef Columns columns
     cdef const uint8_t* used
-    cdef bint on_levels, has_lists, is_small, copies, stop
+    cdef bint on_levels, has_lists, is_small, stop
+    cdef bint copies, holds  # Rows are copied term by term for walks, or row by row for descents.
     cdef Py_ssize_t tile_rows
     cdef Worker* workers
     cdef uint32_t* all_rows
@@ -63,11 +67,12 @@ cdef class Prediction:
         self.memory = [trees, used]
         self.store = view(trees)
         self.is_small = self.store.n_trees == 1 or self.store.n_nodes <= SMALL_STORE_NODES
+        cdef Py_ssize_t n_trees = self.store.n_trees, worth_copying = FEW_TERMS * n_trees
         self.copies = True
-        if self.store.n_nodes > SWEEP_NODES * self.store.n_trees:
+        if self.store.n_nodes > SWEEP_NODES * n_trees:
+            self.holds = n_trees >= HOLDING_TREES and columns.n_terms <= FEW_TERMS
             self.copies = not self.on_levels and (
-                columns.n_terms <= TERMS_PER_TREE * self.store.n_trees
-                or np.count_nonzero(used) <= TERMS_PER_TREE * self.store.n_trees
+                columns.n_terms <= worth_copying or np.count_nonzero(used) <= worth_copying
             )
         self.columns = columns
         self.used = <const uint8_t*>address(used, np.bool_, columns.n_terms)
@@ -108,7 +113,7 @@ cdef class Prediction:
         return max(rows, BLOCK_ROWS)
 
     cdef equip(self, Worker* worker):
-        descent = Descent(self.columns, self.tile_rows, self.stop)
+        descent = Descent(self.columns, self.tile_rows, self.stop, self.holds)
         self.memory.append(descent)
         worker.descent, worker.unchecked = <void*>descent, 0
         worker.ends = <int64_t*>allocate(self.memory, self.tile_rows, 12)
@@ -156,6 +161,8 @@ cdef class Prediction:
         cdef Py_ssize_t i, tree, size, n_blocks, steps
         cdef Block block = worker.tile
         cdef Py_ssize_t n_rows = block.n_rows
+        if not block.plain:
+            (<Descent>worker.descent).hold(block.first_row, n_rows)
         for tree in range(self.store.n_trees):
             # The depth is not known, and a large tree may be a chain.
             steps = 4 + min((self.store.starts[tree + 1] - self.store.starts[tree]) >> 6, 256)

@@ -11,7 +11,7 @@ MODELS = {
     "large tree": lambda f, data: rt.tree(f, data, mindev=0, minsize=2),
     "tree that stops rows": lambda f, data: rt.tree(f, data, mindev=0, na_action="pass"),
     "small forest": lambda f, data: rt.random_forest(f, data, num_trees=3, max_depth=4, seed=1),
-    "large forest": lambda f, data: rt.random_forest(f, data, num_trees=3, mtry=2, seed=1),
+    "large forest": lambda f, data: rt.random_forest(f, data, num_trees=8, mtry=2, seed=1),
     "small boost": lambda f, data: rt.boost(f, data, num_trees=4, interaction_depth=6),
     "large boost": lambda f, data: rt.boost(f, data, num_trees=2, interaction_depth=60),
     "bart": lambda f, data: rt.bart(f, data, num_trees=8, num_draws=3, burn_in=30, seed=1),
