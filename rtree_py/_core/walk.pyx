@@ -11,6 +11,8 @@ from .nodes cimport (
 cdef enum:
     LANES = 16
     STEPS_BETWEEN_DROPS = 3
+    CHAIN_STEPS = 24
+    NOWHERE = 0x7FFFFFFF  # Beyond every node.
     # Below this depth a huge tree is not in the cache, and all the rows of a block step in turn.
     CACHED_DEPTH = 13
     HUGE_NODES = 1 << 17
@@ -56,6 +58,22 @@ cdef wide_void sweep(
                 ends[i] = side if ends[i] == node else ends[i]
 
 
+cdef wide_void sweep_chain(const Node* root, const Block* block, int64_t* ends) noexcept nogil:
+    """Take plain rows on from their `ends`, sweeping only the splits where some of them stand."""
+    cdef const double* x
+    cdef double cut
+    cdef Py_ssize_t i, n_rows = block.n_rows
+    cdef int64_t left, end, following, node = 0
+    while node != NOWHERE:
+        x, cut = block.values + root[node].term * block.stride, root[node].cut.value
+        left, following = node + root[node].offset, NOWHERE
+        for i in range(n_rows):
+            end = left + 1 if x[i] >= cut else left
+            ends[i] = end = end if ends[i] == node else ends[i]
+            following = min(following, end | -<int64_t>(end <= node) & NOWHERE)
+        node = following
+
+
 cdef inline const Node* next_node(
     const Block* block, const Node* node, const double* row
 ) noexcept nogil:
@@ -77,7 +95,7 @@ cdef flat_void follow(
     cdef const Node* node
     cdef const double* row
     cdef Py_ssize_t i, lane, kept, first = 0, steps = STEPS_BETWEEN_DROPS, _
-    cdef bint is_huge = n_nodes > HUGE_NODES
+    cdef bint is_huge = n_nodes > HUGE_NODES, whole_block = n == block.n_rows
     cdef int usual_depth = bit_length(n_nodes) + (n_nodes > LOPSIDED_NODES) * 3 - 1
     if is_huge:
         usual_depth = CACHED_DEPTH
@@ -107,6 +125,10 @@ cdef flat_void follow(
             kept += node.offset != 0
         steps = 2 * steps if 8 * kept > 7 * n else STEPS_BETWEEN_DROPS  # Longer in a long chain.
         n = kept
+        if steps >= CHAIN_STEPS and whole_block and n > 2 * LANES:
+            if nodes[0] == nodes[n // 2] == nodes[n - 1]:
+                sweep_chain(root, &block, ends)
+                return
         for _ in range(steps):
             for i in range(n):
                 nodes[i] = next_node(&block, nodes[i], moving[i])

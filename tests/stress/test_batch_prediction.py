@@ -77,3 +77,11 @@ def test_a_few_rows_find_their_levels_among_thousands(dtype):
     assert fit.predict(data.loc[[999, 5, 3]]).tolist() == [5, fit.frame["yval"].iloc[0], 3]
     with pytest.warns(UserWarning, match="never seen"):
         assert fit.predict(data[:2]).tolist() == [fit.frame["yval"].iloc[0], 1]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_rows_that_go_down_a_chain_together_find_their_leaves(shuffled):
+    data = pd.DataFrame({"x": np.arange(2000.0), "y": np.arange(2000) % 2})
+    fit = rt.tree("y ~ x", data, minsize=2, mindev=0)
+    new = data.sample(frac=1, random_state=0) if shuffled else data
+    assert fit.predict(new).tolist() == new["y"].tolist()
