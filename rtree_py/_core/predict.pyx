@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from .columns cimport Columns
 from .descent cimport Descent
-from .intrinsics cimport prefetch_far
+from .intrinsics cimport prefetch_far, wide_void
 from .memory cimport address, allocate
 from .nodes cimport Node, Store, view
 from .team cimport Team, check_interrupt, tick
@@ -17,12 +17,13 @@ import numpy as np
 cdef enum:
     # Every tree is fetched once a tile, so big stores want big tiles; small ones want small.
     SMALL_STORE_NODES = 32768
-    TILE_CELLS = 1 << 19
+    TILE_CELLS = 1 << 18
     # A descent is at its best with so many rows for each node, up to a limit.
     ROWS_PER_NODE = 16
     DESCENT_ROWS = 1 << 16
     # With more terms, copying a row takes longer than one tree's descent of it.
     FEW_TERMS = 24
+    FEW_NODES = 9
     HOLDING_TREES = 8
     WALKS_PER_THREAD = 20000
 
@@ -38,6 +39,18 @@ cdef struct Worker:
 
 cdef inline Py_ssize_t parts_of(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
     return (total + size - 1) // size
+
+
+cdef wide_void add_by_leaf(
+    const Node* root, Py_ssize_t n_nodes, const int64_t* ends, Py_ssize_t n, double* sums
+) noexcept nogil:
+    """For a few leaves, a pass in vectors for each beats looking up every row's."""
+    cdef Py_ssize_t i, node
+    cdef double value
+    for node in range(n_nodes):
+        value = root[node].cut.value
+        for i in range(0 if root[node].offset else n):
+            sums[i] += value if ends[i] == node else 0.0
 
 
 @cython.final
@@ -172,6 +185,8 @@ cdef class Prediction:
             for i in range(n_blocks):
                 if tree + 1 < self.store.n_trees and size <= BLOCK_ROWS:
                     self.fetch(tree + 1, i, n_blocks, n_rows)
+                if i + 1 < n_blocks and steps > 8 and self.columns.n_terms <= FEW_TERMS:
+                    self.fetch_block(&worker.tile, (i + 1) * size)
                 block.first_row = worker.tile.first_row + i * size
                 block.values = worker.tile.values + i * size if self.copies else NULL
                 block.n_rows = min(size, n_rows - i * size)
@@ -188,13 +203,20 @@ cdef class Prediction:
             for line in range(n_lines * part // n_parts, n_lines * (part + 1) // n_parts):
                 prefetch_far(self.store.nodes + self.store.starts[tree] + 4 * line)
 
+    cdef void fetch_block(self, const Block* tile, Py_ssize_t first) noexcept nogil:
+        """A large tree reads all of a narrow block, in no order."""
+        cdef Py_ssize_t term, line
+        for term in range(self.columns.n_terms):
+            for line in range(min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - first) // 8):
+                prefetch_far(tile.values + term * tile.stride + first + 8 * line)
+
     cdef int visit(self, Py_ssize_t tree, const Block* block, Worker* worker) except -1 nogil:
         cdef Py_ssize_t first = block.first_row
         cdef int64_t* ends = worker.ends
         cdef uint32_t* marked = worker.marked
         cdef const uint32_t* rows = self.all_rows
         cdef const Node* root = self.store.nodes + self.store.starts[tree]
-        cdef Py_ssize_t i, k, leaf, count = block.n_rows, n_rows = self.columns.n_rows
+        cdef Py_ssize_t i, k, leaf, n_nodes, count = block.n_rows, n_rows = self.columns.n_rows
         cdef double* sums
         if self.marks != NULL:
             count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, marked)
@@ -214,7 +236,10 @@ cdef class Prediction:
                     sums[k] += self.shares[(leaf - self.n_classes) * self.n_classes + k]
         else:
             sums = self.sums + first + (self.outputs[tree] * n_rows if self.outputs else 0)
-            if self.marks == NULL:
+            n_nodes = self.store.starts[tree + 1] - self.store.starts[tree]
+            if self.marks == NULL and n_nodes <= FEW_NODES < count:
+                add_by_leaf(root, n_nodes, ends, count, sums)
+            elif self.marks == NULL:
                 for i in range(count):
                     sums[i] += root[ends[i]].cut.value
             else:
