@@ -47,6 +47,7 @@ CASES = [
             "rtree_py": partial(prepare, library=ours, step=step),
             "joblib, scikit-learn": partial(prepare, library=scikit_learn, step=step),
         },
+        target=1,  # Twice the peer is for fits and predictions.
     )
     for step in ("save", "load")
 ]
