@@ -75,8 +75,9 @@ def _write_through(file: BinaryIO, blocks: list[Any], checksum: Callable[[], byt
 
 
 def _pieces(blocks: list[Any]) -> Iterator[memoryview]:
-    for block in map(memoryview, blocks):
-        yield from (block[first : first + PIECE] for first in range(0, len(block), PIECE))
+    for block in blocks:
+        for first in range(0, len(block), PIECE):
+            yield memoryview(block)[first : first + PIECE]
 
 
 def _checksum(blocks: list[Any]) -> bytes:

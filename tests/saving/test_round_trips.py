@@ -227,3 +227,13 @@ def test_nodes_at_odd_addresses_are_moved():
     """x86 reads them where they lie, so the round trips above would not notice."""
     fit = through_odd_addresses(rt.tree("Species ~ .", rt.datasets.load("iris")), None)
     assert fit._tree.nodes.ctypes.data % 8 == 0
+
+
+def test_a_file_is_the_same_in_pieces_and_with_a_helper(tmp_path, monkeypatch, load):
+    fit = rt.tree("medv ~ .", load("boston"), mindev=0)
+    fit.save(tmp_path / "whole")
+    for name, value in {"PIECE": 100, "PIECES_PER_WAIT": 50, "HELPED_SIZE": 0}.items():
+        monkeypatch.setattr(f"rtree_py._storage.container.{name}", value)
+    fit.save(tmp_path / "pieces")
+    assert (tmp_path / "pieces").read_bytes() == (tmp_path / "whole").read_bytes()
+    assert str(rt.load(tmp_path / "pieces")) == str(fit)
