@@ -5,16 +5,12 @@ TypeError that we raised ourselves, or fit a tree that prints, puts its training
 did, and predicts a row alone, and after saving, as it does in the whole table.
 """
 
-import faulthandler
-import random
 import sys
-import tempfile
-import time
 import traceback
 import warnings
-from collections import Counter
 from pathlib import Path
 
+import campaign
 import numpy as np
 import pandas as pd
 
@@ -36,7 +32,6 @@ KEYWORDS = ["base", "digits", "levels", "labels", "ordered", "breaks", "right", 
 KEYWORDS += ["center", "scale", "degree", "raw", "probs", "na.rm", "by", "length.out", "format"]
 KEYWORDS += ["x", "learner", "ddof", "min"]
 SCRAPS = [*"()[]{}`'\"\\~.,=+-$#\n\0 é\ud800", "", "", "1e", "not ", ".dt.year"]
-HANG_SECONDS = 20
 
 # What the formulas may find in their caller's scope.
 knot, knots = 0.5, np.array([-1, 0, 1])
@@ -121,32 +116,17 @@ def try_case(formula, data, path, dice):
 OWN = {"twice": twice, "np.cumsum": np.cumsum}
 
 
-def fuzz(seconds, seed, folder):
-    data, outcomes = odd_table(), Counter()
-    print(f"The latest seed is in {folder / 'seed'}", flush=True)
-    end = time.monotonic() + seconds
-    while not outcomes or time.monotonic() < end:
-        (folder / "seed").write_text(str(seed))
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
-        dice = random.Random(seed)
+def prepare(folder):
+    data = odd_table()
+
+    def draw_case(dice):
         formula = random_formula(dice)
-        try:
-            outcomes[try_case(formula, data, folder / "case", dice)] += 1
-        except Exception as error:
-            outcomes["FAILED"] += 1
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            print(f"seed {seed}, {formula!a}: {error!a:.150} at {place.filename}:{place.lineno}")
-        seed += 1
-    faulthandler.cancel_dump_traceback_later()
-    return outcomes
+        return formula, lambda: try_case(formula, data, folder / "case", dice)
+
+    return draw_case
 
 
 if __name__ == "__main__":
-    faulthandler.enable()
     warnings.simplefilter("error")
     warnings.simplefilter("ignore", UserWarning)
-    first_seed = int(sys.argv[2]) if len(sys.argv) > 2 else random.randrange(10**9)
-    with tempfile.TemporaryDirectory() as temporary:
-        counts = fuzz(float(sys.argv[1]), first_seed, Path(temporary))
-    print(dict(counts))
-    sys.exit(counts["FAILED"] > 0)
+    campaign.run(prepare)

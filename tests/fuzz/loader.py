@@ -5,15 +5,10 @@ get a ValueError, or load as a model that answers or refuses every question. A c
 leaves its seed in the file that is named at the start.
 """
 
-import faulthandler
-import random
 import sys
-import tempfile
-import time
 import traceback
 import warnings
 import zlib
-from collections import Counter
 from pathlib import Path
 
 import matplotlib
@@ -22,13 +17,14 @@ import numpy as np
 import rtree_py as rt
 from rtree_py._storage import read_file, write_file
 
+sys.path.insert(0, str(Path(__file__).parent))
 sys.path.insert(0, str(Path(__file__).parents[1] / "saving"))
+import campaign
 from saved_models import MODELS, mixed_table, questions
 
 WHOLE = [0, 1, -1, 2, -2, 3, 31, 32, 33, 255, 2**16, 2**31 - 1, -(2**31), 2**32 - 1, 2**62]
 FLOATS = [*WHOLE, 0.5, -0.0, 5e-324, 1e-300, 1e18, 1e150, 1e308, -1e308, np.inf, -np.inf, np.nan]
 VALUES = [*WHOLE, 10**30, 0.5, 1e308, None, True, False, "", "x", "factor", "$\\", "\0", [], {}]
-HANG_SECONDS = 20
 PLOTTED_SHARE = 0.2  # The plots take as long as all the other questions.
 
 
@@ -110,36 +106,21 @@ def try_case(path, data, dice):
     return "loaded"
 
 
-def fuzz(seconds, seed, folder):
-    data, outcomes, originals = mixed_table(), Counter(), {}
+def prepare(folder):
+    data, originals = mixed_table(), {}
     for number, (name, fit) in enumerate(MODELS.items()):
         originals[name] = folder / str(number)
         fit(data).save(originals[name])
-    print(f"The latest seed is in {folder / 'seed'}", flush=True)
-    end = time.monotonic() + seconds
-    while not outcomes or time.monotonic() < end:
-        (folder / "seed").write_text(str(seed))
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
-        dice = random.Random(seed)
+
+    def draw_case(dice):
         name = dice.choice(list(originals))
         write_case(originals[name], folder / "case", dice)
-        try:
-            outcomes[try_case(folder / "case", data[:40], dice)] += 1
-        except Exception as error:
-            outcomes["FAILED"] += 1
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            print(f"seed {seed}, {name}: {error!r:.150} at {place.filename}:{place.lineno}")
-        seed += 1
-    faulthandler.cancel_dump_traceback_later()
-    return outcomes
+        return name, lambda: try_case(folder / "case", data[:40], dice)
+
+    return draw_case
 
 
 if __name__ == "__main__":
     matplotlib.use("Agg")
-    faulthandler.enable()
     warnings.simplefilter("ignore")
-    first_seed = int(sys.argv[2]) if len(sys.argv) > 2 else random.randrange(10**9)
-    with tempfile.TemporaryDirectory() as temporary:
-        counts = fuzz(float(sys.argv[1]), first_seed, Path(temporary))
-    print(dict(counts))
-    sys.exit(counts["FAILED"] > 0)
+    campaign.run(prepare)
