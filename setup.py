@@ -20,10 +20,10 @@ if CHECKED:
 
 core = Extension(
     "*",
-    ["rtree_py/_core/*.pyx"],
-    include_dirs=[numpy.get_include(), "rtree_py/_core"],
+    ["rtree_py/_core/**/*.pyx"],
+    include_dirs=[numpy.get_include(), "rtree_py/_core/runtime"],
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-    depends=["rtree_py/_core/intrinsics.h", "rtree_py/_core/compress.h"],
+    depends=["rtree_py/_core/runtime/intrinsics.h", "rtree_py/_core/runtime/compress.h"],
     extra_compile_args=["/O2", "/fp:precise"] if sys.platform == "win32" else UNIX_FLAGS,
     extra_link_args=SANITIZERS,
 )

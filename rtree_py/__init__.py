@@ -1,19 +1,19 @@
 """Decision trees, forests, boosting and BART with R's formula interface."""
 
 from . import datasets
-from ._models.bart import bart
-from ._models.bart_fit import BartFit
-from ._models.boosting import boost
-from ._models.boosting_fit import BoostFit
-from ._models.cross_validation import CrossValidation, cv_tree
-from ._models.forest import random_forest
-from ._models.forest_fit import ForestFit
-from ._models.pruning import PruningPath, misclass_tree, prune_misclass, prune_tree, snip_tree
+from ._models.bart.fitting import bart
+from ._models.bart.result import BartFit
+from ._models.boost.fitting import boost
+from ._models.boost.result import BoostFit
+from ._models.forest.fitting import random_forest
+from ._models.forest.result import ForestFit
 from ._models.saving import load
-from ._models.tree import tree
-from ._models.tree_fit import TreeFit
-from ._models.tree_options import TreeControl, tree_control
-from ._models.tree_plots import partition_tree, tile_tree
+from ._models.tree.cross_validation import CrossValidation, cv_tree
+from ._models.tree.fitting import tree
+from ._models.tree.options import TreeControl, tree_control
+from ._models.tree.plots import partition_tree, tile_tree
+from ._models.tree.pruning import PruningPath, misclass_tree, prune_misclass, prune_tree, snip_tree
+from ._models.tree.result import TreeFit
 
 __version__ = "0.1.0"
 

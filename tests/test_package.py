@@ -46,9 +46,11 @@ def test_imports_run_one_way(layer):
 
 
 def test_the_core_knows_neither_tables_nor_other_layers():
-    for path in (PACKAGE / "_core").glob("*.p[xy]*"):
-        outside = re.findall(r"^\s*(?:from|import) (pandas|\.\.|rtree_py)", path.read_text(), re.M)
-        assert not outside, path.name
+    for path in (PACKAGE / "_core").glob("*/*.p[xy]*"):
+        outside = re.findall(
+            r"^\s*(?:from|import) (pandas|\.\.\.|rtree_py)", path.read_text(), re.M
+        )
+        assert not found, path.name
 
 
 def test_importing_loads_no_heavy_library():
@@ -60,7 +62,7 @@ def test_importing_loads_no_heavy_library():
 
 def test_type_information_is_shipped():
     assert (PACKAGE / "py.typed").exists()
-    assert (PACKAGE / "_core" / "predict.pyi").exists()
+    assert (PACKAGE / "_core" / "predict" / "predict.pyi").exists()
 
 
 def public_callables():

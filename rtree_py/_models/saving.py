@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from .._core.boosting import Boosted
-from .._core.distributions import DISTRIBUTIONS, Loss
-from .._core.forests import Forest
+from .._core.boost.boosting import Boosted
+from .._core.boost.distributions import DISTRIBUTIONS, Loss
+from .._core.forest.forest import Forest
 from .._frame import Schema
 from .._storage import LARGEST, Section, read_file, write_file
-from .arguments import optional_whole_number
-from .bart_fit import MOVES, BartFit, Posterior
-from .bart_options import BartOptions
-from .boosting_fit import BoostFit, BoostOptions, BoostRecord
-from .forest_fit import ForestFit, ForestOptions
-from .model import Model
-from .out_of_bag import OutOfBagScores
-from .saved_trees import read_leaf_rows, read_tree, read_trees
-from .training import refuse_class_offset
-from .tree_fit import TreeFit
-from .tree_options import TreeControl, TreeOptions
-from .tree_rows import RowFacts
+from .bart.options import BartOptions
+from .bart.result import MOVES, BartFit, Posterior
+from .boost.result import BoostFit, BoostOptions, BoostRecord
+from .common.arguments import optional_whole_number
+from .common.model import Model
+from .common.saved_trees import read_leaf_rows, read_tree, read_trees
+from .common.training import refuse_class_offset
+from .forest.out_of_bag import OutOfBagScores
+from .forest.result import ForestFit, ForestOptions
+from .tree.options import TreeControl, TreeOptions
+from .tree.result import TreeFit
+from .tree.rows import RowFacts
 
 #: The first arguments of every model: its schema, its call, no training rows, and its threads.
 Shared = tuple[Schema, str, None, int | None]

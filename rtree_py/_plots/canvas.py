@@ -13,7 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
 
-from .._core.store import FloatArray
+from .._core.nodes.store import FloatArray
 from .text import PLAIN, measure, one_line
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from .._core.store import FloatArray
+from .._core.nodes.store import FloatArray
 from .._report.numbers import format_number
 from .canvas import BLUE, GREY, RED, add_legend, axes_or_new, colours, name_axes, size_in_points
 

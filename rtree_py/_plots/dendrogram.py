@@ -9,7 +9,7 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._core.store import FloatArray, IntArray, Tree
+from .._core.nodes.store import FloatArray, IntArray, Tree
 from .._frame import Schema
 from .._report.labels import describe_splits
 from .._report.numbers import format_number

@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from .._core.store import FloatArray
+from .._core.nodes.store import FloatArray
 from .._report.numbers import format_number
 from .canvas import (
     BLUE,

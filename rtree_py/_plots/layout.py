@@ -10,7 +10,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from .._core.store import FloatArray, IntArray, Tree
+from .._core.nodes.store import FloatArray, IntArray, Tree
 
 SLICE = 0.25  # An outline is a subtree's left and right edge in slices of this height.
 GAP = 0.3

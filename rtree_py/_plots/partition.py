@@ -14,7 +14,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.patches import Patch
 
-from .._core.store import FloatArray, IntArray, Tree
+from .._core.nodes.store import FloatArray, IntArray, Tree
 from .._frame import Schema
 from .._report.labels import has_levels
 from .._report.rules import Condition, leaf_conditions

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from .._core.store import IntArray, Tree
+from .._core.nodes.store import IntArray, Tree
 from .._frame import Schema
 from .._report.numbers import format_weights
 from .canvas import GREY, MOST_LEGEND_ENTRIES, add_legend, colours

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.store import Tree
+from .._core.nodes.store import Tree
 from .._frame import Schema
 from .labels import describe_splits, printable
 from .numbers import format_each, format_weights

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.store import IntArray, Tree
+from .._core.nodes.store import IntArray, Tree
 from .._frame import Schema
 from .labels import describe_splits
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.store import LEVEL_LIST, LEVEL_MASKS, MISSING_LEFT, MISSING_RIGHT, IntArray, Tree
+from .._core.nodes.store import LEVEL_LIST, LEVEL_MASKS, MISSING_LEFT, MISSING_RIGHT, IntArray, Tree
 from .._frame import Schema, Term
 
 

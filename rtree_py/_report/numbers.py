@@ -6,7 +6,7 @@ from math import isfinite
 import numpy as np
 import pandas as pd
 
-from .._core.store import FloatArray, IntArray
+from .._core.nodes.store import FloatArray, IntArray
 
 DEFAULT_DIGITS = 7  # What R shows when it is not told otherwise.
 RELIABLE_DIGITS = 15  # A double holds no more.

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import pandas as pd
 
-from .._core.store import MISSING_LEFT, MISSING_RIGHT, Tree
+from .._core.nodes.store import MISSING_LEFT, MISSING_RIGHT, Tree
 from .._frame import Schema
 from .frames import fitted_values, node_index
 from .labels import has_levels, routed_levels

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._core.store import HEAVY_RIGHT, MISSING_LEFT, MISSING_RIGHT, Tree
+from .._core.nodes.store import HEAVY_RIGHT, MISSING_LEFT, MISSING_RIGHT, Tree
 from .._frame import Column, Schema, Term
 from .labels import has_levels, routed_levels
 from .sql_syntax import (

@@ -7,7 +7,7 @@ from math import log10
 
 import numpy as np
 
-from .._core.store import Tree
+from .._core.nodes.store import Tree
 from .._frame import Schema
 from .labels import printable
 from .numbers import format_number, format_vector, round_significant

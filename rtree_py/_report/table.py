@@ -4,7 +4,7 @@ from html import escape
 
 import numpy as np
 
-from .._core.store import IntArray, Tree
+from .._core.nodes.store import IntArray, Tree
 from .._frame import Schema
 from .labels import branch_labels, printable
 from .numbers import format_rounded, format_vector, format_weights

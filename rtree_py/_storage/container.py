@@ -20,8 +20,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.nodes import NODE
-from .._core.threads import Threads
+from .._core.nodes.node import NODE
+from .._core.runtime.thread_pool import Threads
 from .section import damaged
 
 MAGIC = b"\x89RTREE\r\n"

@@ -13,10 +13,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from .._core.columns import Columns
-from .._core.store import FloatArray, IntArray, largest_class
+from .._core.data.columns import Columns
+from .._core.nodes.store import FloatArray, IntArray, largest_class
 from .._frame import Table, open_table
-from .._models.model import Model, Rows
+from .._models.common.model import Model, Rows
 
 NOT_NUMBERS = str, bytes, Enum, date, timedelta, type(pd.NA)
 

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from .._core.store import FloatArray
+from .._core.nodes.store import FloatArray
 from .._frame import Table
-from .._models.bart import bart
-from .._models.boosting import boost
-from .._models.forest import random_forest
-from .._models.model import Model
+from .._models.bart.fitting import bart
+from .._models.boost.fitting import boost
+from .._models.common.model import Model
+from .._models.forest.fitting import random_forest
 from ._base import Classifier, Estimator, Regressor
 
 

@@ -9,13 +9,13 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.pruning import NodeLoss, weakest_links
-from .._core.store import FloatArray, IntArray, Tree
+from .._core.nodes.pruning import NodeLoss, weakest_links
+from .._core.nodes.store import FloatArray, IntArray, Tree
 from .._frame import Table
-from .._models.arguments import number, one_of, optional_whole_number, whole_number
-from .._models.model import sum_by_term
-from .._models.tree import tree
-from .._models.tree_fit import TreeFit
+from .._models.common.arguments import number, one_of, optional_whole_number, whole_number
+from .._models.common.model import sum_by_term
+from .._models.tree.fitting import tree
+from .._models.tree.result import TreeFit
 from ._base import Classifier, Estimator, Regressor
 
 

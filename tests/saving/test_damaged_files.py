@@ -13,7 +13,7 @@ import pytest
 from saved_models import MODELS, mixed_table
 
 import rtree_py as rt
-from rtree_py._core.store import LEVEL_LIST, LEVEL_MASKS, MISSING_LEFT, MISSING_RIGHT
+from rtree_py._core.nodes.store import LEVEL_LIST, LEVEL_MASKS, MISSING_LEFT, MISSING_RIGHT
 from rtree_py._storage import read_file, write_file
 
 

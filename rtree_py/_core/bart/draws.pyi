@@ -1,0 +1,3 @@
+from ..nodes.store import Trees
+
+def merge_draws(draws: Trees, num_trees: int) -> Trees: ...

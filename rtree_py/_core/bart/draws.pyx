@@ -1,0 +1,125 @@
+"""Kept draws, in the shared node store."""
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcmp, memcpy
+
+from .rules cimport CUT_MISSING_LEFT, Term, has_code, is_leaf
+from ..grow.grower cimport node_at
+from ..runtime.memory cimport address, allocate, extend
+from ..nodes.node cimport (
+    HEAVY_RIGHT, LEFT, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS, MISSING_LEFT,
+    MISSING_RIGHT, RIGHT, Node, Store, view,
+)
+
+import numpy as np
+
+from ..nodes.store import Trees
+
+
+cdef int list_levels(Builder builder, Branch* split, int heavier) except -1 nogil:
+    """List the lighter side's levels, since the others go to the heavier child unlisted."""
+    cdef int32_t code, side, count = 0
+    split.listed_at = builder.levels.length
+    extend(builder.levels, LIST_HEADER)
+    for code in range(split.term.n_bins):
+        side = has_code(split.codes, code)
+        if side != heavier or code == 0:  # A list is never empty.
+            (<int32_t*>extend(builder.levels, 1))[0] = 2 * <int32_t>split.term.edges[code] + side
+            count += 1
+    cdef int32_t* header = <int32_t*>builder.levels.data + split.listed_at
+    header[0], header[1] = count, 0
+    return 0
+
+
+cdef int write(Builder builder, Branch* branch, Py_ssize_t at, double unit) except -1 nogil:
+    cdef Node* node = node_at(builder, at)
+    if is_leaf(branch):
+        node.cut.value = branch.value * unit
+        return 0
+    cdef const Term* term = branch.term
+    cdef Py_ssize_t code, left = builder.nodes.length - builder.root
+    cdef int heavier = branch.children[RIGHT].weight > branch.children[LEFT].weight
+    cdef uint8_t rule = HEAVY_RIGHT * heavier
+    node.term, node.offset = term.position, left - at
+    if term.has_missing and term.is_factor:
+        rule |= MISSING_RIGHT if has_code(branch.codes, term.n_bins) else MISSING_LEFT
+    elif term.has_missing:
+        rule |= MISSING_LEFT if branch.form == CUT_MISSING_LEFT else MISSING_RIGHT
+    if not term.is_factor:
+        node.cut.value = term.edges[branch.cut] if branch.cut < term.n_bins else NAN
+    elif term.edges[term.n_bins - 1] < MASK_BITS:
+        rule |= LEVEL_MASKS
+        node.cut.masks[LEFT] = node.cut.masks[RIGHT] = 0
+        for code in range(term.n_bins):
+            node.cut.masks[<int>has_code(branch.codes, code)] |= 1U << <uint32_t>term.edges[code]
+    else:
+        rule |= LEVEL_LIST
+        if branch.listed_at < 0:
+            list_levels(builder, branch, heavier)
+        node.cut.value = branch.listed_at
+    builder.rules.data[builder.root + at] = rule
+    builder.add_leaves(2)
+    write(builder, branch.children[LEFT], left, unit)
+    return write(builder, branch.children[RIGHT], left + 1, unit)
+
+
+cdef int freeze(Builder builder, Branch* root, double unit) except -1 nogil:
+    """Append a tree, with its leaves' values times `unit`. Draws share a split's list of levels."""
+    builder.start_tree()
+    return write(builder, root, 0, unit)
+
+
+cdef inline bint same_splits(const Store* store, int64_t one, int64_t other) noexcept nogil:
+    cdef int64_t i, first = store.starts[one], second = store.starts[other]
+    cdef int64_t size = store.starts[one + 1] - first
+    if size != store.starts[other + 1] - second:
+        return False
+    for i in range(size):
+        if store.nodes[first + i].offset or store.nodes[second + i].offset:
+            if store.rules[first + i] != store.rules[second + i] or memcmp(
+                store.nodes + first + i, store.nodes + second + i, sizeof(Node)
+            ):
+                return False
+    return True
+
+
+def merge_draws(draws, Py_ssize_t num_trees):
+    """Trees whose leaves sum to the mean of the draws.
+
+    Most moves are refused, so a tree keeps its splits for many draws; each such run becomes one.
+    """
+    cdef Store store = view(draws)
+    merged = Trees(
+        np.empty_like(draws.nodes), np.empty_like(draws.rules), draws.levels,
+        np.zeros_like(draws.starts), draws.n_terms,
+    )
+    cdef Node* nodes = <Node*>address(merged.nodes, draws.nodes.dtype)
+    cdef uint8_t* rules = <uint8_t*>address(merged.rules, np.uint8)
+    cdef int64_t* starts = <int64_t*>address(merged.starts, np.int64)
+    cdef list memory = []
+    cdef Node** runs = <Node**>allocate(memory, num_trees, sizeof(Node*))
+    cdef Node* run
+    cdef int64_t tree, i, first, size, count = 0, n_draws = store.n_trees // num_trees
+    with nogil:
+        for tree in range(store.n_trees):
+            first, size = store.starts[tree], store.starts[tree + 1] - store.starts[tree]
+            if tree >= num_trees and same_splits(&store, tree, tree - num_trees):
+                run = runs[tree % num_trees]
+                for i in range(size):
+                    if run[i].offset == 0:
+                        run[i].cut.value += store.nodes[first + i].cut.value
+                continue
+            runs[tree % num_trees] = nodes + starts[count]
+            memcpy(nodes + starts[count], store.nodes + first, size * sizeof(Node))
+            memcpy(rules + starts[count], store.rules + first, size)
+            starts[count + 1] = starts[count] + size
+            count += 1
+        for i in range(starts[count]):
+            if nodes[i].offset == 0:
+                nodes[i].cut.value /= n_draws
+    used = slice(starts[count])
+    return Trees(
+        merged.nodes[used].copy(), merged.rules[used].copy(), draws.levels,
+        merged.starts[:count + 1].copy(), draws.n_terms,
+    )

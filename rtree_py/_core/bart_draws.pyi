@@ -1,3 +1,0 @@
-from .store import Trees
-
-def merge_draws(draws: Trees, num_trees: int) -> Trees: ...

@@ -1,0 +1,1 @@
+"""Trees grown in turn, each on what the earlier ones left."""

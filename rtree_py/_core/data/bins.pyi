@@ -1,0 +1,7 @@
+from ..nodes.store import Trees
+from ..runtime.thread_team import Team
+from .binning import BinnedTable
+from .columns import Columns
+
+def fill_bins(columns: Columns, table: BinnedTable, max_bins: int, team: Team) -> None: ...
+def move_cuts_between_bins(trees: Trees, table: BinnedTable) -> None: ...

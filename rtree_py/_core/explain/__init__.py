@@ -1,0 +1,1 @@
+"""What a model's predictions owe to each term."""

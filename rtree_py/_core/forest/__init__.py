@@ -1,0 +1,1 @@
+"""Trees grown side by side, each on its own sample."""

@@ -1,0 +1,14 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.sampling import Sampler
+from ..grow.settings import Response, Settings, SortedTable
+from ..nodes.store import FloatArray, Trees
+
+def grow_bagged(
+    table: SortedTable,
+    response: Response,
+    settings: Settings,
+    sampler: Sampler,
+    seeds: NDArray[np.uint64],
+) -> tuple[Trees, NDArray[np.uint32], FloatArray, FloatArray, NDArray[np.uint8]]: ...

@@ -1,0 +1,1 @@
+"""The one grower, and the two splitters that hold its rows."""

@@ -1,0 +1,62 @@
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+
+from ..split.criteria cimport Items
+from ..predict.partition_walk cimport Descent
+from ..data.ranked_rows cimport Entry
+from .grower cimport Feed, Open
+from ..split.scan cimport Split
+from .row_cache cimport Scope
+from ..runtime.thread_team cimport Team
+
+cdef enum:
+    MAX_SCOPES = 5
+
+
+cdef struct Worker:
+    void* searcher
+    Entry* spare
+
+
+cdef class SortedFeed(Feed):
+    cdef Py_ssize_t n_rows, n_terms, n_parts, stride, mtry, sort_below
+    cdef const double* values
+    cdef const uint8_t* kinds
+    cdef const uint32_t* ranks
+    cdef const Entry* source
+    cdef Entry* order
+    cdef Entry* sorted_here
+    cdef Entry* best_here
+    cdef uint8_t* goes_right
+    cdef const int32_t* drawable
+    cdef Py_ssize_t n_drawable
+    cdef int32_t* terms  # The same, shuffled.
+    cdef Scope scopes[MAX_SCOPES]  # From large to small; number 0 stands for the table.
+    cdef int n_scopes
+    cdef uint32_t* new_rows
+    cdef bint list_ordered
+    cdef Descent descent
+    cdef Team team
+    cdef Worker* workers
+    cdef Split* splits
+    cdef const Open* current
+    cdef Py_ssize_t n_left, n_placed
+    cdef object table, settings
+    cdef list memory
+    cdef uint64_t random_state
+
+    cdef int prepare_scopes(self, Py_ssize_t largest) except -1
+    cdef Items* items_of(self, const Open* leaf) noexcept nogil
+    cdef void narrow_scope(self, Open* leaf) noexcept nogil
+    cdef Entry* home(self, const Open* leaf) noexcept nogil
+    cdef bint shares_work(self, const Open* leaf) noexcept nogil
+    cdef void enter(self, const Open* leaf, int worker) noexcept nogil
+    cdef bint search_term(
+        self, const Open* leaf, Py_ssize_t term, const Entry* entries, int worker, Split* best
+    ) noexcept nogil
+    cdef int count_work(self, int worker, Py_ssize_t work) except -1 nogil
+    cdef int search_in_turn(self, Open* leaf) except -1 nogil
+    cdef int search_together(self, Open* leaf) except -1 nogil
+    cdef int describe_split(self, Open* leaf) except -1 nogil
+    cdef void mark_sides(self, const Open* parent, Py_ssize_t n_present) noexcept nogil
+    cdef void sum_up(self, Open* leaf, const Entry* entries) noexcept nogil
+    cdef int place(self, Py_ssize_t first, Py_ssize_t end, int worker) except -1 nogil

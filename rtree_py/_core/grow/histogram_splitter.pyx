@@ -1,0 +1,444 @@
+"""The binned feed: a node is a histogram, whose bins the scan takes as weighted rows.
+
+Only the smaller child of a split is summed; the larger takes over its parent's histogram, less
+that. The team shares a search by ranges of terms, and a long table's sums by shards of rows. In a
+short table, adding up the shards would cost more than the rows do; so there each thread divides
+all the rows for itself, and sums the terms that it searches.
+"""
+
+cimport cython
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memset
+
+from ..split.criteria cimport TIE, Items, enter_node
+from ..split.thresholds cimport cut_between
+from ..data.ranked_rows cimport Entry, make_entry, missing_rank
+from ..split.factors cimport Levels
+from .grower cimport VALUE, Builder, Feed, Open, details_at, node_at
+from .histograms cimport (
+    COUNT_PLANE, MOST_UNITS, STAGGER, WEIGHT_PLANE, Layout, Scale, build_histogram, combine,
+    find_extremes, pool_bins, round_to_units, total_left,
+)
+from ..runtime.memory cimport Buffer, address, allocate, allocate_entries, extend
+from ..nodes.node cimport (
+    FACTOR, LEAF, LEFT, LEVEL_LIST, LIST_HEADER, RIGHT, UNKNOWN, Node, missing_side, or_heavier,
+    side_of,
+)
+from ..split.scan cimport Split
+from ..split.search cimport Searcher
+from .row_partition cimport STRIPE, Shard, Span, spans_of
+from ..runtime.thread_team cimport Task, Team, tick
+
+import numpy as np
+
+# A node is summed again on a scale of its own when its effects or its weights are this few units.
+cdef double FEWEST_UNITS = 4096
+cdef double ROW_COST = 4  # Of dividing a row twice over, against adding up one shard's sum.
+
+
+cdef struct Sums:
+    # What is known of a node. Its histogram is number `slot`.
+    Py_ssize_t slot
+    Scale scale
+    bint own_scale
+    int64_t totals[3]
+
+
+cdef struct Worker:
+    Layout layout
+    void* shard
+    void* searcher
+    int64_t* packed
+    int64_t* partial
+    Items pooled
+    double extremes[2]
+    int64_t padding[8]
+
+
+@cython.final
+cdef class BinnedFeed(Feed):
+    cdef Layout layout
+    cdef Py_ssize_t n_rows, n_planes, n_shards
+    cdef const uint8_t* by_term
+    cdef const uint8_t* kinds
+    cdef const double* low
+    cdef const int64_t* term_ranges  # One for each worker, with about as many bins.
+    cdef Entry* entries
+    cdef uint8_t* goes_right
+    cdef Team team
+    cdef Worker* workers
+    cdef Buffer sums, histograms, free_slots
+    cdef int64_t unchecked
+    cdef list memory
+    # The work in hand: the node being split, the one to sum, and those to search.
+    cdef const Open* parent
+    cdef const Open* summed
+    cdef const Open* searched[2]
+    cdef Py_ssize_t reduced_slot
+    cdef Split* splits
+    cdef int32_t* lists  # For each of `splits` on levels: how many there are, and their sides.
+
+    def __init__(self, table, settings, bint weighted, Team team):
+        cdef Py_ssize_t i, term, n_terms = len(table.n_bins), stride = table.low.shape[1]
+        starts = np.concatenate([[0], np.cumsum(table.n_bins + 1, dtype=np.int64)])
+        middles = (starts[1:] + starts[:n_terms]) / (2 * starts[n_terms])
+        ranges = np.searchsorted(middles, np.linspace(0, 1, team.size + 1)).astype(np.int64)
+        self.memory, self.team, self.builder = [table, starts, ranges], team, Builder(0)
+        self.term_ranges = <const int64_t*>address(ranges, np.int64)
+        self.n_rows, self.n_planes = len(table.by_row), 2 + weighted
+        self.layout = Layout(
+            <const uint8_t*>address(table.by_row, table.by_row.dtype), table.by_row.itemsize,
+            n_terms, n_terms, stride, <const int64_t*>address(starts, np.int64), starts[n_terms],
+            weighted, NULL,
+        )
+        n_sums = settings.max_leaves * self.n_planes * self.layout.plane
+        is_short = ROW_COST * self.n_rows < n_sums and n_terms >= team.size
+        self.n_shards = 1 if is_short else team.size
+        self.lists = <int32_t*>allocate(self.memory, 2 * self.layout.plane, sizeof(int32_t))
+        self.by_term = <const uint8_t*>address(table.by_term, table.by_term.dtype)
+        self.kinds = <const uint8_t*>address(table.terms.kinds, np.uint8)
+        self.low = <const double*>address(table.low, np.float64)
+        self.goes_right = <uint8_t*>allocate(self.memory, stride, 1)
+        self.splits = <Split*>allocate(self.memory, 2 * n_terms, sizeof(Split))
+        self.entries = allocate_entries(self.memory, self.layout.plane)
+        for term in range(n_terms):
+            for i in range(self.n_bins(term)):
+                self.entries[self.layout.starts[term] + i] = make_entry(
+                    <Entry>self.low[term * stride + i] if self.kinds[term] == FACTOR else i, i
+                )
+        self.sums, self.free_slots = Buffer(sizeof(Sums)), Buffer(sizeof(Py_ssize_t))
+        self.histograms = Buffer(self.n_planes * self.layout.plane * sizeof(int64_t))
+        self.workers = <Worker*>allocate(self.memory, team.size, sizeof(Worker))
+        for i in range(team.size):
+            self.equip(i, Searcher(table.terms, settings, stride))
+
+    cdef equip(self, Py_ssize_t index, Searcher searcher):
+        cdef Worker* worker = &self.workers[index]
+        cdef Py_ssize_t first = self.term_ranges[index], stride = self.layout.stride
+        cdef bint weighted = self.layout.weighted
+        worker.layout, searcher.levels.from_bins = self.layout, True
+        if self.n_shards == 1:
+            worker.layout.by_row += first * self.layout.bin_size
+            worker.layout.starts += first
+            worker.layout.n_terms = self.term_ranges[index + 1] - first
+        if self.n_shards == 1 or index == 0:
+            worker.layout.units = <int32_t*>allocate(
+                self.memory, self.n_rows, (1 + weighted) * sizeof(int32_t)
+            )
+        else:
+            worker.layout.units = self.workers[0].layout.units
+            worker.partial = <int64_t*>allocate(self.memory, self.histograms.item_size, 1)
+        shard = Shard(index % self.n_shards, self.n_shards, self.n_rows)
+        packed = np.zeros((1 + weighted) * worker.layout.n_terms * (stride + STAGGER) + 8, np.int64)
+        self.memory += [shard, searcher, packed]
+        worker.shard, worker.searcher = <void*>shard, <void*>searcher
+        worker.packed = <int64_t*>address(packed, np.int64)
+        worker.packed += -(<Py_ssize_t>worker.packed >> 3) & 7
+        worker.pooled.y = <double*>allocate(self.memory, 3 * stride, sizeof(double))
+        worker.pooled.weight, worker.pooled.uncached = worker.pooled.y + stride, False
+        worker.pooled.count = worker.pooled.weight + weighted * stride
+
+    cdef inline Py_ssize_t n_bins(self, Py_ssize_t term) noexcept nogil:
+        """Of present values; the bin of missing ones follows them."""
+        return self.layout.starts[term + 1] - self.layout.starts[term] - 1
+
+    cdef inline Sums* sums_of(self, const Open* leaf) noexcept nogil:
+        return <Sums*>self.sums.data + leaf.node
+
+    cdef inline int64_t* histogram(self, Py_ssize_t slot) noexcept nogil:
+        return <int64_t*>(self.histograms.data + slot * self.histograms.item_size)
+
+    cdef inline int64_t* sums_by(self, Py_ssize_t index) noexcept nogil:
+        """Where a worker sums. The first shard's sums go straight to the node's histogram."""
+        if index % self.n_shards:
+            return self.workers[index].partial
+        return self.histogram(self.sums_of(self.summed).slot)
+
+    cdef inline int32_t* list_of(self, const Open* leaf, Py_ssize_t term) noexcept nogil:
+        return self.lists + (leaf.node & 1) * self.layout.plane + self.layout.starts[term]
+
+    cdef Py_ssize_t take_slot(self) except -1 nogil:
+        if self.free_slots.length:
+            self.free_slots.length -= 1
+            return (<Py_ssize_t*>self.free_slots.data)[self.free_slots.length]
+        extend(self.histograms, 1)
+        return self.histograms.length - 1
+
+    cdef int free_slot(self, Py_ssize_t slot) except -1 nogil:
+        (<Py_ssize_t*>extend(self.free_slots, 1))[0] = slot
+        return 0
+
+    cdef int open_root(self, Open* root) except -1 nogil:
+        self.sums.length = self.histograms.length = self.free_slots.length = 0
+        extend(self.sums, 1)
+        self.sums_of(root).slot = self.take_slot()
+        root.summary.mean = 0
+        return self.sum_afresh(root)
+
+    cdef int sum_afresh(self, Open* leaf) except -1 nogil:
+        """Sum and search a node on a scale that fits its own values."""
+        cdef Sums* sums = self.sums_of(leaf)
+        cdef double largest = 1e-290, heaviest = 1e-290
+        cdef Py_ssize_t i
+        self.parent, self.summed, self.reduced_slot = NULL, leaf, -1
+        sums.scale.centre, sums.own_scale = leaf.summary.mean, True
+        self.team.run(<Task>measure_shard, <void*>self, self.n_shards)
+        for i in range(self.n_shards):
+            largest = max(largest, self.workers[i].extremes[0])
+            heaviest = max(heaviest, self.workers[i].extremes[1])
+        sums.scale.sum_unit = largest / MOST_UNITS
+        sums.scale.weight_unit = heaviest / MOST_UNITS if self.layout.weighted else 1
+        self.team.run(<Task>sum_shard, <void*>self, self.team.size)
+        memset(sums.totals, 0, sizeof(sums.totals))
+        memset(self.goes_right, LEFT, self.n_bins(0) + 1)
+        for i in range(self.n_shards):
+            self.add_left_bins(self.sums_by(i), 0, sums.totals)
+        self.summarise(leaf)
+        self.searched[0], self.searched[1] = NULL, NULL
+        self.searched[leaf.node & 1] = leaf
+        return self.team.run(<Task>search_terms, <void*>self, self.team.size)
+
+    cdef void add_left_bins(
+        self, const int64_t* histogram, Py_ssize_t term, int64_t* totals
+    ) noexcept nogil:
+        cdef const int64_t* bins = histogram + self.layout.starts[term]
+        cdef Py_ssize_t plane, n = self.n_bins(term) + 1
+        for plane in range(self.n_planes):
+            totals[plane] += total_left(bins + plane * self.layout.plane, self.goes_right, n)
+
+    cdef void summarise(self, Open* leaf) noexcept nogil:
+        cdef const Sums* sums = self.sums_of(leaf)
+        cdef double count = sums.totals[COUNT_PLANE], total = sums.totals[0] * sums.scale.sum_unit
+        cdef double weight = count, rounding = count * sums.scale.sum_unit
+        if self.layout.weighted:
+            weight = sums.totals[WEIGHT_PLANE] * sums.scale.weight_unit
+        leaf.size, leaf.summary.count, leaf.summary.weight = <Py_ssize_t>count, count, weight
+        leaf.summary.mean, leaf.summary.residual = sums.scale.centre + total / weight, 0
+        # Bins do not give the impurity. This stand-in makes the scan's tolerance the largest gain
+        # that rounding to units could fake.
+        leaf.summary.impurity = max(rounding * rounding / weight / TIE, 1e-290)
+        details_at(self.builder, leaf.node)[VALUE] = leaf.summary.mean
+
+    cdef void search_term(
+        self, const Open* leaf, Py_ssize_t term, int index, Split* best
+    ) noexcept nogil:
+        cdef const Sums* sums = self.sums_of(leaf)
+        cdef Worker* worker = &self.workers[index]
+        cdef Entry* entries = self.entries + self.layout.starts[term]
+        cdef const int64_t* bins = self.histogram(sums.slot) + self.layout.starts[term]
+        cdef const int64_t* counts = bins + COUNT_PLANE * self.layout.plane
+        cdef Py_ssize_t first = 0, missing = self.n_bins(term), end = missing
+        while first < end and counts[first] == 0:
+            first += 1
+        while first < end and counts[end - 1] == 0:
+            end -= 1
+        pool_bins(&self.layout, bins, missing + 1, &sums.scale, &worker.pooled)
+        worker.pooled.centre = sums.totals[0] * sums.scale.sum_unit / leaf.summary.weight
+        cdef Levels* levels = &(<Searcher>worker.searcher).levels
+        levels.listed = self.list_of(leaf, term) + 1
+        cdef Entry displaced = entries[end]
+        entries[end] = make_entry(missing_rank(), missing)
+        if (<Searcher>worker.searcher).search(
+            term, &worker.pooled, entries + first, end - first, counts[missing] > 0, best
+        ):
+            best.n_left += first
+            if self.kinds[term] == FACTOR:
+                self.list_of(leaf, term)[0] = levels.n_listed
+        entries[end] = displaced
+
+    cdef int search(self, Open* leaf) except -1 nogil:
+        cdef Sums* sums = self.sums_of(leaf)
+        cdef Split floor = leaf.split
+        cdef double tolerance = TIE * leaf.summary.impurity
+        cdef const Split* splits = self.splits + (leaf.node & 1) * self.layout.n_terms
+        cdef Py_ssize_t term
+        tick(&self.unchecked, leaf.size * self.layout.n_terms // 4 + 4 * self.layout.plane)
+        for term in range(self.layout.n_terms):
+            if splits[term].gain > leaf.split.gain * (1 + TIE) + tolerance:
+                leaf.split = splits[term]
+        if not sums.own_scale and (
+            leaf.split.gain < FEWEST_UNITS * FEWEST_UNITS * tolerance
+            or self.layout.weighted and sums.totals[WEIGHT_PLANE] < FEWEST_UNITS * leaf.size
+        ):
+            self.sum_afresh(leaf)
+            self.builder.describe(leaf)
+            leaf.split = floor
+            return self.search(leaf)
+        if leaf.split.term == LEAF:
+            return self.free_slot(sums.slot)
+        leaf.rule = leaf.split.missing
+        if self.kinds[leaf.split.term] != FACTOR:
+            leaf.cut.value = self.cut_for(leaf)
+            return 0
+        cdef const int32_t* listed = self.list_of(leaf, leaf.split.term)
+        return self.builder.list_levels(leaf, listed + 1, listed[0], 0)
+
+    cdef double cut_for(self, const Open* leaf) noexcept nogil:
+        """Between the least values of the node's bins on either side."""
+        cdef Py_ssize_t term = leaf.split.term, n_bins = self.n_bins(term)
+        cdef const double* low = self.low + term * self.layout.stride
+        cdef const int64_t* counts = (
+            self.histogram(self.sums_of(leaf).slot)
+            + COUNT_PLANE * self.layout.plane + self.layout.starts[term]
+        )
+        cdef Py_ssize_t below = leaf.split.n_left - 1, above = leaf.split.n_left
+        while counts[below] == 0:
+            below -= 1
+        while above < n_bins and counts[above] == 0:
+            above += 1
+        return NAN if above == n_bins else cut_between(low[below], low[above])
+
+    cdef void mark_sides(self, const Open* parent) noexcept nogil:
+        """Set the side of each bin of the split's term."""
+        cdef Py_ssize_t i, term = parent.split.term, n_bins = self.n_bins(term)
+        cdef const double* low = self.low + term * self.layout.stride
+        cdef const int32_t* levels = <const int32_t*>self.builder.levels.data
+        cdef const int32_t* entry
+        cdef const int32_t* last
+        cdef uint8_t* sides = self.goes_right
+        cdef Node split = node_at(self.builder, parent.node)[0]
+        cdef uint8_t rule = parent.rule
+        cdef bint found
+        if rule & LEVEL_LIST:  # The list and the bins both rise, so no level needs a search.
+            levels += <Py_ssize_t>split.cut.value
+            entry, last = levels + LIST_HEADER, levels + LIST_HEADER + levels[0] - 1
+            for i in range(n_bins):
+                found = entry[0] >> 1 == <int32_t>low[i]
+                sides[i] = entry[0] & 1 if found else UNKNOWN
+                entry += found & (entry < last)
+        else:
+            for i in range(n_bins):
+                sides[i] = side_of(&split, rule, levels, low[i])
+        sides[n_bins] = missing_side(rule)
+
+    cdef int divide(self, Open* parent, Open* children) except -1 nogil:
+        cdef Sums* sums = <Sums*>extend(self.sums, 2)
+        cdef const Sums* whole = self.sums_of(parent)
+        cdef Py_ssize_t plane, side
+        self.mark_sides(parent)
+        memset(sums[LEFT].totals, 0, sizeof(sums.totals))
+        self.add_left_bins(self.histogram(whole.slot), parent.split.term, sums[LEFT].totals)
+        for plane in range(self.n_planes):
+            sums[RIGHT].totals[plane] = whole.totals[plane] - sums[LEFT].totals[plane]
+        for side in range(2):
+            sums[side].scale, sums[side].own_scale = whole.scale, False
+            self.summarise(&children[side])
+        return 0
+
+    cdef int arrange(
+        self, const Open* parent, const Open* children, const bint* searched
+    ) except -1 nogil:
+        cdef Py_ssize_t i, smaller = children[1].size < children[0].size
+        cdef Py_ssize_t slot = self.sums_of(parent).slot
+        cdef uint8_t rule = parent.rule
+        cdef uint8_t* sides = self.goes_right
+        for i in range(self.n_bins(parent.split.term) + 1):
+            # Only rows outside the sample are in a bin of no known side.
+            sides[i] = or_heavier(sides[i], rule)
+        self.parent = parent
+        if not (searched[0] or searched[1]):
+            self.summed = NULL
+            self.team.run(<Task>sum_shard, <void*>self, self.team.size)
+            return self.free_slot(slot)
+        self.summed = &children[smaller]
+        self.sums_of(self.summed).slot = self.take_slot()
+        self.sums_of(&children[1 - smaller]).slot = self.reduced_slot = slot
+        for i in range(2):
+            self.searched[children[i].node & 1] = &children[i] if searched[i] else NULL
+        if self.n_shards == 1:
+            self.team.run(<Task>sum_and_search, <void*>self, self.team.size)
+        else:
+            self.team.run(<Task>sum_shard, <void*>self, self.team.size)
+            self.team.run(<Task>search_terms, <void*>self, self.team.size)
+        for i in range(2):
+            if not searched[i]:
+                self.free_slot(self.sums_of(&children[i]).slot)
+        return 0
+
+    cdef const int32_t* find_leaves(self) except NULL nogil:
+        self.team.run(<Task>label_shard, <void*>self, self.n_shards)
+        return self.workers[0].layout.units  # The tree has no more use for them.
+
+    cdef void scale_rows(self, Shard shard, const Layout* layout, double* extremes) noexcept nogil:
+        """Find the `extremes` of the node being summed or, given NULL, round its rows to units."""
+        cdef const Scale* scale = &self.sums_of(self.summed).scale
+        # The root's rows are stripes of the table, which read faster than a list.
+        cdef bint is_root = self.summed.node == 0
+        cdef const uint32_t* rows = NULL if is_root else shard.rows
+        cdef Py_ssize_t start = shard.first if is_root else spans_of(shard, self.summed.node).start
+        cdef Py_ssize_t end = self.n_rows if is_root else spans_of(shard, self.summed.node).end
+        cdef Py_ssize_t stop
+        while start < end:
+            stop = min(start + STRIPE, end)
+            if extremes != NULL:
+                find_extremes(&self.items, scale.centre, rows, start, stop, extremes)
+            else:
+                round_to_units(layout, &self.items, scale, rows, start, stop)
+            start += shard.step if is_root else STRIPE
+
+
+cdef int measure_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+    feed.workers[index].extremes[0] = feed.workers[index].extremes[1] = 0
+    feed.scale_rows(<Shard>feed.workers[index].shard, NULL, feed.workers[index].extremes)
+    return 0
+
+
+cdef int sum_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+    cdef void* shard = feed.workers[index].shard
+    cdef const Layout* layout = &feed.workers[index].layout
+    cdef Py_ssize_t bin_size = layout.bin_size
+    cdef const uint8_t* bins
+    cdef Span span
+    if feed.parent != NULL:
+        bins = feed.by_term + feed.parent.split.term * feed.n_rows * bin_size
+        (<Shard>shard).divide(feed.parent.node, bins, bin_size, feed.goes_right)
+    else:
+        if feed.summed.node == 0:
+            (<Shard>shard).open_root(feed.included)
+        feed.scale_rows(<Shard>shard, layout, NULL)
+    if feed.summed != NULL:
+        span = spans_of(<Shard>shard, feed.summed.node)[0]
+        build_histogram(
+            layout, (<Shard>shard).rows + span.start, span.end - span.start,
+            feed.workers[index].packed, feed.sums_by(index),
+        )
+    return 0
+
+
+cdef int search_terms(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+    """For a range of terms: add up the shards' sums, take them from the sibling, and search."""
+    cdef Py_ssize_t n_terms = feed.layout.n_terms
+    cdef Py_ssize_t first = feed.term_ranges[index], end = feed.term_ranges[index + 1]
+    cdef Py_ssize_t n = feed.layout.starts[end] - feed.layout.starts[first], plane, start, i, term
+    cdef int64_t* summed = feed.histogram(feed.sums_of(feed.summed).slot)
+    cdef void* searcher = feed.workers[worker].searcher
+    cdef Split best
+    for plane in range(feed.n_planes):
+        start = plane * feed.layout.plane + feed.layout.starts[first]
+        for i in range(1, feed.n_shards):
+            combine(summed + start, feed.workers[i].partial + start, n, 1)
+        if feed.reduced_slot >= 0:
+            combine(feed.histogram(feed.reduced_slot) + start, summed + start, n, -1)
+    for i in range(2):
+        if feed.searched[i] == NULL:
+            continue
+        enter_node(&(<Searcher>searcher).scan.scorer, &feed.searched[i].summary, NULL)
+        for term in range(first, end):
+            best.gain = 0
+            feed.search_term(feed.searched[i], term, worker, &best)
+            feed.splits[i * n_terms + term] = best
+    return 0
+
+
+cdef int sum_and_search(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+    sum_shard(feed, index, worker)
+    return search_terms(feed, index, worker)
+
+
+cdef int label_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+    cdef Py_ssize_t node
+    for node in range(feed.sums.length):
+        if node_at(feed.builder, node).offset == 0:
+            (<Shard>feed.workers[index].shard).label(node, feed.workers[0].layout.units)
+    return 0

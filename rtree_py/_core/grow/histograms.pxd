@@ -1,0 +1,52 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from ..split.criteria cimport Items
+
+cdef enum:
+    # A histogram is these planes of whole numbers, each with an entry for every term's every bin.
+    SUM_PLANE = 0
+    COUNT_PLANE = 1
+    WEIGHT_PLANE = 2  # Only with weights.
+
+    # Spare bins after each term's packed sums. Without them, the terms' first bins would all
+    # compete for the same few places in the cache.
+    STAGGER = 20
+
+    MOST_UNITS = 0x7FFFFF00  # What the largest value, and the largest weight, are scaled to.
+
+
+cdef struct Layout:
+    # The terms that one thread sums: all of them, or a range.
+    const uint8_t* by_row  # Rows by terms of bins.
+    Py_ssize_t bin_size
+    Py_ssize_t row_length
+    Py_ssize_t n_terms
+    Py_ssize_t stride  # The most bins that a term has.
+    const int64_t* starts  # Where each term's bins start in a plane; the last is the missing one.
+    Py_ssize_t plane
+    bint weighted
+    int32_t* units  # Each row's weighted value in whole units; and its weight, if there are any.
+
+
+cdef struct Scale:
+    double centre
+    double sum_unit
+    double weight_unit
+
+
+cdef void build_histogram(
+    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
+) noexcept nogil
+cdef void round_to_units(
+    const Layout* layout, const Items* items, const Scale* scale, const uint32_t* rows,
+    Py_ssize_t first, Py_ssize_t end,
+) noexcept nogil
+cdef void find_extremes(
+    const Items* items, double centre, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,
+    double* extremes,
+) noexcept nogil
+cdef void combine(int64_t* total, const int64_t* part, Py_ssize_t n, int sign) noexcept nogil
+cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil
+cdef void pool_bins(
+    const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale, Items* pooled
+) noexcept nogil

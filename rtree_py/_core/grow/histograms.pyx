@@ -1,0 +1,230 @@
+"""Sums by bin, in whole numbers.
+
+Whole numbers add up to the same total in any order, so threads may share the rows, and a node's
+histogram is exactly its parent's less its sibling's. A row's value keeps 31 bits and a sign, and
+shares one integer with its count, so that a bin costs one addition; after each chunk of rows the
+two are taken apart, before either can overflow into the other.
+"""
+
+from libc.math cimport copysign, fabs
+from libc.stdint cimport uint16_t
+from libc.string cimport memset
+
+from ..runtime.fast_math cimport bits_of, value_of
+from ..runtime.intrinsics cimport add_pair, prefetch, wide_int, wide_void
+from ..nodes.node cimport LEFT
+
+cdef enum:
+    CHUNK_BITS = 15
+    COUNT_BITS = CHUNK_BITS + 1
+    COUNT_MASK = (1 << COUNT_BITS) - 1
+    NARROW_STRIDE = 256
+    AHEAD = 48
+    CACHED_BYTES = 1 << 19
+
+ctypedef fused Bin:
+    uint8_t
+    uint16_t
+
+
+cdef inline void add_to(
+    int64_t* packed, const Bin* bins, Py_ssize_t n_terms, Py_ssize_t step, bint weighted,
+    int64_t first, int64_t second,
+) noexcept nogil:
+    """Add a row to a few terms; their number is a constant, so the loop unrolls."""
+    cdef Py_ssize_t term
+    for term in range(n_terms):
+        if weighted:
+            add_pair(packed + 2 * <Py_ssize_t>bins[term] + term * step, first, second)
+        else:
+            (packed + <Py_ssize_t>bins[term])[term * step] += first
+
+
+cdef inline void add_rows(
+    const Layout* layout, const Bin* by_row, Py_ssize_t stride, bint weighted,
+    const uint32_t* rows, Py_ssize_t n, int64_t* packed,
+) noexcept nogil:
+    cdef const int32_t* units = layout.units
+    cdef Py_ssize_t n_terms = layout.n_terms, row_length = layout.row_length
+    cdef const Bin* bins
+    cdef const Bin* last
+    cdef int64_t* place
+    cdef int64_t first, second
+    cdef Py_ssize_t i, row, step = (1 + weighted) * (stride + STAGGER)
+    # Rows that lie close together are in the cache, or on their way there.
+    cdef bint scattered = n and (rows[n - 1] - rows[0]) * row_length > CACHED_BYTES
+    cdef Py_ssize_t last_fetch = n - AHEAD if scattered else 0
+    for i in range(n):
+        if i < last_fetch:
+            row = rows[i + AHEAD]
+            prefetch(by_row + row * row_length)
+            prefetch(by_row + row * row_length + n_terms - 1)
+            prefetch(units + (1 + weighted) * row)
+        row = rows[i]
+        second = <int64_t>units[(1 + weighted) * row + weighted] * (COUNT_MASK + 1) + 1
+        first = units[2 * row] if weighted else second
+        bins, place = by_row + row * row_length, packed
+        last = bins + (n_terms & -8)
+        while bins != last:
+            add_to(place, bins, 8, step, weighted, first, second)
+            bins, place = bins + 8, place + 8 * step
+        if n_terms & 4:
+            add_to(place, bins, 4, step, weighted, first, second)
+            bins, place = bins + 4, place + 4 * step
+        if n_terms & 2:
+            add_to(place, bins, 2, step, weighted, first, second)
+            bins, place = bins + 2, place + 2 * step
+        if n_terms & 1:
+            add_to(place, bins, 1, step, weighted, first, second)
+
+
+cdef inline void unpack(
+    const Layout* layout, int64_t* packed, bint adding, int64_t* histogram
+) noexcept nogil:
+    """Move the packed sums to the histogram, and leave them 0."""
+    cdef int64_t* sums
+    cdef int64_t* counts
+    cdef int64_t* weights
+    cdef int64_t keep = -<int64_t>adding
+    cdef Py_ssize_t term, i, n
+    for term in range(layout.n_terms):
+        n = layout.starts[term + 1] - layout.starts[term]
+        sums = histogram + layout.starts[term]
+        counts, weights = sums + COUNT_PLANE * layout.plane, sums + WEIGHT_PLANE * layout.plane
+        if layout.weighted:
+            for i in range(n):
+                sums[i] = (sums[i] & keep) + packed[2 * i]
+                counts[i] = (counts[i] & keep) + (packed[2 * i + 1] & COUNT_MASK)
+                weights[i] = (weights[i] & keep) + (packed[2 * i + 1] >> COUNT_BITS)
+        else:
+            for i in range(n):
+                sums[i] = (sums[i] & keep) + (packed[i] >> COUNT_BITS)
+                counts[i] = (counts[i] & keep) + (packed[i] & COUNT_MASK)
+        memset(packed, 0, (1 + layout.weighted) * n * sizeof(int64_t))
+        packed += (1 + layout.weighted) * (layout.stride + STAGGER)
+
+
+cdef wide_void build(
+    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
+) noexcept nogil:
+    cdef const uint8_t* narrow = layout.by_row
+    cdef const uint16_t* wide = <const uint16_t*>layout.by_row
+    cdef Py_ssize_t count, done = 0
+    while True:
+        count = min(n - done, 1 << CHUNK_BITS)
+        # Each case is compiled with its constants in place.
+        if layout.bin_size == 2 and layout.weighted:
+            add_rows(layout, wide, layout.stride, True, rows, count, packed)
+        elif layout.bin_size == 2:
+            add_rows(layout, wide, layout.stride, False, rows, count, packed)
+        elif layout.weighted:
+            add_rows(layout, narrow, NARROW_STRIDE, True, rows, count, packed)
+        else:
+            add_rows(layout, narrow, NARROW_STRIDE, False, rows, count, packed)
+        unpack(layout, packed, done > 0, histogram)
+        rows, done = rows + count, done + count
+        if done == n:
+            return
+
+
+cdef void build_histogram(
+    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
+) noexcept nogil:
+    """Sum `rows` into `histogram`. `packed` is room to work, and all 0 before and after."""
+    build(layout, rows, n, packed, histogram)
+
+
+cdef wide_void round_vectors(
+    const double* y, const double* weights, Scale scale, const uint32_t* rows, Py_ssize_t first,
+    Py_ssize_t end, int32_t* units,
+) noexcept nogil:
+    cdef double value, per_sum = 1 / scale.sum_unit, per_weight = 1 / scale.weight_unit
+    cdef Py_ssize_t i, row
+    for i in range(first, end):
+        row = i if rows == NULL else rows[i]
+        value = (1 if weights == NULL else weights[row]) * (y[row] - scale.centre) * per_sum
+        value += copysign(0.5, value)
+        if weights == NULL:
+            units[row] = <int32_t>value
+        else:
+            units[2 * row] = <int32_t>value
+            units[2 * row + 1] = max(<int32_t>(weights[row] * per_weight + 0.5), 1)
+
+
+cdef void round_to_units(
+    const Layout* layout, const Items* items, const Scale* scale, const uint32_t* rows,
+    Py_ssize_t first, Py_ssize_t end,
+) noexcept nogil:
+    """For a range of `rows`, or of the table's rows."""
+    round_vectors(items.y, items.weight, scale[0], rows, first, end, layout.units)
+
+
+cdef wide_void extremes_of(
+    const double* y, const double* weights, double centre, const uint32_t* rows, Py_ssize_t first,
+    Py_ssize_t end, double* extremes,
+) noexcept nogil:
+    cdef int64_t largest = bits_of(extremes[0]), heaviest = bits_of(extremes[1])
+    cdef Py_ssize_t i, row
+    cdef double weight
+    for i in range(first, end):
+        row = i if rows == NULL else rows[i]
+        weight = 1 if weights == NULL else weights[row]
+        largest = max(largest, bits_of(fabs(weight * (y[row] - centre))))
+        heaviest = max(heaviest, bits_of(weight))
+    extremes[0], extremes[1] = value_of(largest), value_of(heaviest)
+
+
+cdef void find_extremes(
+    const Items* items, double centre, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,
+    double* extremes,
+) noexcept nogil:
+    """Raise `extremes` to the largest weighted value and weight of a range of `rows`."""
+    extremes_of(items.y, items.weight, centre, rows, first, end, extremes)
+
+
+cdef wide_void combine_vectors(
+    int64_t* total, const int64_t* part, Py_ssize_t n, int sign
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        total[i] = total[i] + part[i] if sign > 0 else total[i] - part[i]
+
+
+cdef void combine(int64_t* total, const int64_t* part, Py_ssize_t n, int sign) noexcept nogil:
+    combine_vectors(total, part, n, sign)
+
+
+cdef wide_int total_vectors(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int64_t total = 0
+    for i in range(n):
+        total += bins[i] & -<int64_t>(sides[i] == LEFT)
+    return total
+
+
+cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil:
+    return total_vectors(bins, sides, n)
+
+
+cdef wide_void pool_vectors(
+    const Layout* layout, const int64_t* sums, Py_ssize_t n, const Scale* scale, Items* pooled
+) noexcept nogil:
+    cdef const int64_t* counts = sums + COUNT_PLANE * layout.plane
+    cdef const int64_t* weights = sums + WEIGHT_PLANE * layout.plane if layout.weighted else counts
+    cdef double* y = <double*>pooled.y
+    cdef double* weight = <double*>pooled.weight
+    cdef double* count = <double*>pooled.count
+    cdef double sum_unit = scale.sum_unit, weight_unit = scale.weight_unit
+    cdef Py_ssize_t i
+    for i in range(n):
+        weight[i] = weights[i] * weight_unit
+        y[i] = sums[i] * sum_unit / (max(weights[i], 1) * weight_unit)
+    for i in range(n if layout.weighted else 0):
+        count[i] = counts[i]
+
+
+cdef void pool_bins(
+    const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale, Items* pooled
+) noexcept nogil:
+    """Make an item of each of `n` bins, with values counted from the scale's centre."""
+    pool_vectors(layout, histogram, n, scale, pooled)

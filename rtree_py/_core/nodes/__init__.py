@@ -1,0 +1,1 @@
+"""The node store, and the passes over a tree's shape."""

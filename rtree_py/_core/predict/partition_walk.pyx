@@ -1,0 +1,273 @@
+"""Send many rows down a tree together, dividing them at each split.
+
+A split's rule is read once for all its rows, so levels and missing values cost a row no branch.
+The values are read where they lie, and only those that a row's path asks for.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t, uint8_t
+
+from ..data.columns cimport from_row, value_at
+from ..runtime.fast_math cimport bits_of, value_of
+from ..runtime.intrinsics cimport prefetch, wide_void
+from ..runtime.memory cimport allocate, extend
+from ..nodes.node cimport (
+    LEFT, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS, RIGHT, UNKNOWN, Node, heavier_side,
+    missing_side, or_heavier, side_of,
+)
+from ..runtime.thread_team cimport tick
+
+cdef enum:
+    FEWEST_ROWS = 4
+    AHEAD = 64
+    LEVELS_PER_SEARCH = 16  # Spreading so many of a list takes as long as searching it once.
+    STRAGGLERS_AT_ONCE = 64  # Enough for their loads to overlap, while their nodes are at hand.
+    # The smaller child goes first, so no more groups wait than a count of rows has bits.
+    MOST_WAITING = 64
+
+
+cdef inline int64_t stamp_of(Py_ssize_t node) noexcept nogil:
+    """A level's side is noted with this added, so what other nodes left behind reads as unknown."""
+    return 4 * (node + 1)
+
+
+cdef inline uint32_t next_row(Group group, Py_ssize_t i, Column x) noexcept nogil:
+    if i + AHEAD < group.size:
+        prefetch(from_row(x, group.rows[i + AHEAD]).start)
+    return group.rows[i]
+
+
+cdef inline void deal_row(Deal* out, uint32_t row, bint left, bint right) noexcept nogil:
+    out.front[0] = out.back[0] = row
+    out.front += left
+    out.back -= right
+
+
+cdef inline Deal deal_numbers(
+    Group group, Column x, double cut, int if_missing, Deal out, int64_t* ends
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint32_t row
+    cdef double value
+    cdef bint right
+    for i in range(group.size):
+        row = next_row(group, i, x)
+        value = value_at(x, row)
+        right = value >= cut
+        if if_missing == UNKNOWN:
+            ends[row] = group.node
+            deal_row(&out, row, (value == value) & (not right), right)
+        else:
+            right |= (if_missing == RIGHT) & (value != value)
+            deal_row(&out, row, not right, right)
+    return out
+
+
+cdef inline Deal deal_levels(
+    Group group, Column x, const int64_t* sides, int64_t stamp, double beyond, int if_unknown,
+    Deal out, int64_t* ends,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint32_t row
+    cdef double level, missing = beyond + 1
+    cdef int64_t side
+    for i in range(group.size):
+        row = next_row(group, i, x)
+        level = value_at(x, row)
+        level = beyond if beyond < level else level
+        side = sides[<Py_ssize_t>(level if level < missing else missing)]
+        if if_unknown == UNKNOWN:
+            ends[row] = group.node
+        deal_row(
+            &out, row, side != stamp + RIGHT if if_unknown == LEFT else side == stamp + LEFT,
+            side != stamp + LEFT if if_unknown == RIGHT else side == stamp + RIGHT,
+        )
+    return out
+
+
+cdef wide_void spread_masks(
+    int64_t left, int64_t right, int64_t stamp, int64_t* sides
+) noexcept nogil:
+    cdef int64_t level
+    for level in range(MASK_BITS):
+        sides[level] = stamp + UNKNOWN - 2 * (left >> level & 1) - (right >> level & 1)
+
+
+cdef inline void fetch_below(const Store* store, Py_ssize_t node) noexcept nogil:
+    """Start loading a node's children, and the front of any list of levels."""
+    cdef const Node* split = store.nodes + node
+    cdef int64_t bits = bits_of(split.cut.value) & -<int64_t>(store.rules[node] & LEVEL_LIST != 0)
+    cdef Py_ssize_t line
+    prefetch(split + split.offset)
+    prefetch(split + split.offset + 1)
+    prefetch(store.rules + node + split.offset)
+    for line in range(3):
+        prefetch(store.levels + <int64_t>value_of(bits) + 16 * line)
+
+
+@cython.final
+cdef class Descent:
+    """One thread's room for up to `capacity` rows of the columns.
+
+    With `stop`, a row for which a split learned no side ends there. With `holds`, the rows are
+    copied side by side before they descend, which pays if many trees will read them.
+    """
+
+    def __init__(self, Columns columns, Py_ssize_t capacity, bint stop, bint holds=False):
+        cdef Py_ssize_t term, width = columns.n_terms
+        self.columns, self.terms, self.stop = columns, columns.terms, stop
+        self.memory, self.sides = [], Buffer(sizeof(int64_t))
+        self.stragglers = <uint32_t*>allocate(self.memory, 3 * capacity, sizeof(uint32_t))
+        self.lists[0], self.lists[1] = self.stragglers + capacity, self.stragglers + 2 * capacity
+        if holds:
+            self.held = <double*>allocate(self.memory, capacity * width, sizeof(double))
+            self.terms = <Column*>allocate(self.memory, width, sizeof(Column))
+            for term in range(width):
+                self.terms[term] = Column(<char*>(self.held + term), width * sizeof(double))
+
+    cdef void hold(self, Py_ssize_t first_row, Py_ssize_t n_rows) noexcept nogil:
+        """Make ready for descents of these rows."""
+        cdef Py_ssize_t row, term, width = self.columns.n_terms
+        if self.held == NULL:
+            return
+        self.first_held = first_row
+        for row in range(n_rows):
+            for term in range(width):
+                self.held[row * width + term] = value_at(self.columns.terms[term], first_row + row)
+
+    cdef int descend(
+        self, const Store* store, Py_ssize_t tree, Py_ssize_t first_row, const uint32_t* rows,
+        Py_ssize_t n_rows, int64_t* ends,
+    ) except -1 nogil:
+        """Set `ends[row]` to the node, counted from the root, where `first_row + row` ends."""
+        cdef Py_ssize_t left, n_left, gap, waiting = 1
+        cdef Group stack[MOST_WAITING]
+        cdef Group group
+        cdef Deal out
+        cdef uint32_t* target
+        cdef bint left_first
+        self.store, self.root = store, store.starts[tree]
+        self.first_row, self.ends, self.n_stragglers = first_row - self.first_held, ends, 0
+        stack[0] = Group(0, 0, n_rows, rows)
+        while waiting:
+            waiting -= 1
+            group = stack[waiting]
+            tick(&self.unchecked, 4 * group.size + 16)
+            if not self.is_worth_dealing(group):
+                self.let_go(group)
+                continue
+            target = self.lists[group.rows == self.lists[0] + group.start] + group.start
+            out = Deal(target, target + group.size - 1)
+            self.deal(group, &out)
+            left = group.node + store.nodes[self.root + group.node].offset
+            n_left, gap = out.front - target, out.back + 1 - target
+            left_first = n_left <= group.size - gap
+            stack[waiting + left_first] = Group(left, group.start, n_left, target)
+            stack[waiting + 1 - left_first] = Group(
+                left + 1, group.start + gap, group.size - gap, target + gap
+            )
+            waiting += 1 + (stack[waiting + 1].size > 0)
+            fetch_below(store, self.root + left)
+            fetch_below(store, self.root + left + 1)
+        self.finish_stragglers()
+        return 0
+
+    cdef inline bint is_worth_dealing(self, Group group) noexcept nogil:
+        cdef const Node* split = self.store.nodes + self.root + group.node
+        if (group.size < FEWEST_ROWS) | (split.offset == 0):
+            return False
+        if not self.store.rules[self.root + group.node] & LEVEL_LIST:
+            return True
+        cdef const int32_t* listed = self.store.levels + <int64_t>split.cut.value
+        return listed[1] or group.size * LEVELS_PER_SEARCH >= listed[0]
+
+    cdef inline int deal(self, Group group, Deal* out) except -1 nogil:
+        """Each case is compiled with its side in place."""
+        cdef Py_ssize_t node = self.root + group.node
+        cdef const Node* split = self.store.nodes + node
+        cdef uint8_t rule = self.store.rules[node]
+        cdef Column x = from_row(self.terms[split.term], self.first_row)
+        cdef double beyond, cut = split.cut.value
+        cdef bint on_levels = rule & (LEVEL_MASKS | LEVEL_LIST)
+        cdef int side = UNKNOWN if self.stop else heavier_side(rule)
+        cdef int64_t* ends = self.ends
+        if rule & LEVEL_LIST and self.store.levels[<int64_t>cut + 1]:  # An ordered factor.
+            cut, on_levels = 0.5 * self.store.levels[<int64_t>cut + 1], False
+        if not on_levels:
+            side = side if missing_side(rule) == UNKNOWN else missing_side(rule)
+            if side == LEFT:
+                out[0] = deal_numbers(group, x, cut, LEFT, out[0], ends)
+            elif side == RIGHT:
+                out[0] = deal_numbers(group, x, cut, RIGHT, out[0], ends)
+            else:
+                out[0] = deal_numbers(group, x, cut, UNKNOWN, out[0], ends)
+            return 0
+        beyond = self.spread_levels(node)
+        cdef const int64_t* sides = <const int64_t*>self.sides.data
+        if side == LEFT:
+            out[0] = deal_levels(group, x, sides, stamp_of(node), beyond, LEFT, out[0], ends)
+        elif side == RIGHT:
+            out[0] = deal_levels(group, x, sides, stamp_of(node), beyond, RIGHT, out[0], ends)
+        else:
+            out[0] = deal_levels(group, x, sides, stamp_of(node), beyond, UNKNOWN, out[0], ends)
+        return 0
+
+    cdef Py_ssize_t spread_levels(self, Py_ssize_t node) except -1 nogil:
+        """Note each level's side, and count them. Next come all higher levels, and then missing."""
+        cdef const Node* split = self.store.nodes + node
+        cdef const int32_t* listed = NULL
+        cdef int64_t stamp = stamp_of(node)
+        cdef Py_ssize_t i, n_levels = MASK_BITS
+        if self.store.rules[node] & LEVEL_LIST:
+            listed = self.store.levels + <int64_t>split.cut.value
+            n_levels = (listed[LIST_HEADER + listed[0] - 1] >> 1) + 1
+        while self.sides.length < n_levels + 2:
+            (<int64_t*>extend(self.sides, 1))[0] = 0
+        cdef int64_t* sides = <int64_t*>self.sides.data
+        if listed == NULL:
+            spread_masks(split.cut.masks[LEFT], split.cut.masks[RIGHT], stamp, sides)
+        else:
+            for i in range(LIST_HEADER, LIST_HEADER + listed[0]):
+                sides[listed[i] >> 1] = stamp + (listed[i] & 1)
+        sides[n_levels + 1] = stamp + missing_side(self.store.rules[node])
+        return n_levels
+
+    cdef inline void let_go(self, Group group) noexcept nogil:
+        """The rows have reached a leaf, or go on as stragglers."""
+        cdef uint32_t* stragglers = self.stragglers + self.n_stragglers
+        cdef int64_t* ends = self.ends
+        cdef Py_ssize_t i
+        for i in range(group.size):
+            stragglers[i] = group.rows[i]
+            ends[group.rows[i]] = group.node
+        self.n_stragglers += group.size * (self.store.nodes[self.root + group.node].offset != 0)
+        if self.n_stragglers >= STRAGGLERS_AT_ONCE:
+            self.finish_stragglers()
+
+    cdef void finish_stragglers(self) noexcept nogil:
+        """They take a step each in turn, so that their loads overlap."""
+        cdef Store store = self.store[0]
+        cdef const Column* terms = self.terms
+        cdef uint32_t* rows = self.stragglers
+        cdef int64_t* ends = self.ends
+        cdef Py_ssize_t i, node, kept, n = self.n_stragglers, first = self.first_row
+        cdef Py_ssize_t root = self.root
+        cdef uint32_t row
+        cdef int side
+        while n:
+            kept = 0
+            for i in range(n):
+                row = rows[i]
+                node = root + ends[row]
+                side = side_of(
+                    store.nodes + node, store.rules[node], store.levels,
+                    value_at(terms[store.nodes[node].term], first + row),
+                )
+                if self.stop and side == UNKNOWN:
+                    continue
+                node += store.nodes[node].offset + or_heavier(side, store.rules[node])
+                ends[row], rows[kept] = node - root, row
+                kept += store.nodes[node].offset != 0
+                fetch_below(&store, node)
+            n = kept
+        self.n_stragglers = 0

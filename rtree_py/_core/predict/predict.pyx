@@ -1,0 +1,299 @@
+"""Walk many rows through many trees, a tile of rows at a time."""
+
+cimport cython
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from ..data.columns cimport Columns
+from .partition_walk cimport Descent
+from ..runtime.intrinsics cimport prefetch_far, wide_void
+from ..runtime.memory cimport address, allocate
+from ..nodes.node cimport Node, Store, view
+from ..runtime.thread_team cimport Team, check_interrupt, tick
+from .dense_walk cimport BLOCK_ROWS, SWEEP_NODES, Block, marked_rows, walk, walks_by_blocks
+
+import numpy as np
+
+cdef enum:
+    # Every tree is fetched once a tile, so big stores want big tiles; small ones want small.
+    SMALL_STORE_NODES = 32768
+    TILE_CELLS = 1 << 18
+    # A descent is at its best with so many rows for each node, up to a limit.
+    ROWS_PER_NODE = 16
+    DESCENT_ROWS = 1 << 16
+    # With more terms, copying a row takes longer than one tree's descent of it.
+    FEW_TERMS = 24
+    FEW_NODES = 9
+    HOLDING_TREES = 8
+    WALKS_PER_THREAD = 20000
+
+
+cdef struct Worker:
+    Block tile
+    void* descent
+    uint32_t* marked
+    int64_t* ends
+    int64_t unchecked
+    int64_t padding[8]
+
+
+cdef inline Py_ssize_t parts_of(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
+    return (total + size - 1) // size
+
+
+cdef wide_void add_by_leaf(
+    const Node* root, Py_ssize_t n_nodes, const int64_t* ends, Py_ssize_t n, double* sums
+) noexcept nogil:
+    """For a few leaves, a pass in vectors for each beats looking up every row's."""
+    cdef Py_ssize_t i, node
+    cdef double value
+    for node in range(n_nodes):
+        value = root[node].cut.value
+        for i in range(0 if root[node].offset else n):
+            sums[i] += value if ends[i] == node else 0.0
+
+
+@cython.final
+cdef class Prediction:
+    cdef Store store
+    cdef Columns columns
+    cdef const uint8_t* used
+    cdef bint on_levels, has_lists, is_small, stop
+    cdef bint copies, holds  # Rows are copied term by term for walks, or row by row for descents.
+    cdef Py_ssize_t tile_rows
+    cdef Worker* workers
+    cdef uint32_t* all_rows
+    cdef list memory
+    # What to do at the end of a walk: either record the node, or add its value.
+    cdef int32_t* ends
+    cdef double* sums
+    cdef const int64_t* outputs
+    cdef const double* shares
+    cdef Py_ssize_t n_classes
+    cdef const uint8_t* marks
+
+    def __init__(self, trees, Columns columns):
+        if columns.n_terms != trees.n_terms:
+            raise ValueError(f"expected {trees.n_terms} columns, got {columns.n_terms}")
+        used, self.on_levels = trees.usage
+        self.has_lists = len(trees.levels) > 0
+        self.memory = [trees, used]
+        self.store = view(trees)
+        self.is_small = self.store.n_trees == 1 or self.store.n_nodes <= SMALL_STORE_NODES
+        cdef Py_ssize_t n_trees = self.store.n_trees, worth_copying = FEW_TERMS * n_trees
+        self.copies = True
+        if self.store.n_nodes > SWEEP_NODES * n_trees:
+            self.holds = n_trees >= HOLDING_TREES and columns.n_terms <= FEW_TERMS
+            self.copies = not self.on_levels and (
+                columns.n_terms <= worth_copying or np.count_nonzero(used) <= worth_copying
+            )
+        self.columns = columns
+        self.used = <const uint8_t*>address(used, np.bool_, columns.n_terms)
+
+    cdef run(self, int num_threads):
+        cdef Py_ssize_t i, n_rows = self.columns.n_rows
+        if n_rows == 0:
+            return
+        check_interrupt()  # A part of a table may end before it would check.
+        # The nodes count too, since a tree with as many nodes as rows may be very deep.
+        cdef Py_ssize_t walks = n_rows * self.store.n_trees
+        walks += 4 * min(self.store.n_nodes, 2 * n_rows)
+        cdef int workers = max(
+            min(num_threads, parts_of(n_rows, BLOCK_ROWS), walks // WALKS_PER_THREAD), 1
+        )
+        cdef Py_ssize_t n_tiles = workers * parts_of(n_rows, workers * self.best_tile_rows())
+        if self.store.n_trees == 1 and self.copies and workers > 1:
+            n_tiles = max(n_tiles, 4 * workers)  # Some rows may go far deeper than others.
+        self.tile_rows = min(parts_of(n_rows, n_tiles * BLOCK_ROWS) * BLOCK_ROWS, n_rows)
+        self.all_rows = <uint32_t*>allocate(self.memory, self.tile_rows, sizeof(uint32_t))
+        for i in range(self.tile_rows):
+            self.all_rows[i] = i
+        self.workers = <Worker*>allocate(self.memory, workers, sizeof(Worker))
+        for i in range(workers):
+            self.equip(&self.workers[i])
+        cdef Team team = Team(workers)
+        with team:
+            with nogil:
+                team.run(predict_tile, <void*>self, parts_of(n_rows, self.tile_rows))
+
+    cdef Py_ssize_t best_tile_rows(self) noexcept:
+        cdef Py_ssize_t tree_nodes = self.store.n_nodes // max(self.store.n_trees, 1)
+        cdef Py_ssize_t rows = TILE_CELLS // (self.columns.n_terms + 1)
+        if not self.copies:
+            return min(ROWS_PER_NODE * max(tree_nodes, BLOCK_ROWS), <Py_ssize_t>DESCENT_ROWS)
+        if self.is_small and not self.has_lists:
+            rows = min(rows, ROWS_PER_NODE * tree_nodes * (tree_nodes > SWEEP_NODES))
+        return max(rows, BLOCK_ROWS)
+
+    cdef equip(self, Worker* worker):
+        descent = Descent(self.columns, self.tile_rows, self.stop, self.holds)
+        self.memory.append(descent)
+        worker.descent, worker.unchecked = <void*>descent, 0
+        worker.ends = <int64_t*>allocate(self.memory, self.tile_rows, 12)
+        worker.marked = <uint32_t*>(worker.ends + self.tile_rows)
+        # A stride that is no power of two spreads the terms over the cache's sets.
+        cdef Py_ssize_t row, stride = self.tile_rows + 8 * (self.tile_rows >= BLOCK_ROWS)
+        worker.tile = Block(0, 0, NULL, stride, has_missing=True, plain=False)
+        if self.copies:
+            worker.tile.values = stride + <double*>allocate(
+                self.memory, (self.columns.n_terms + 1) * stride, sizeof(double)
+            )
+            for row in range(stride):
+                worker.tile.values[row - stride] = NAN
+
+    cdef void load(self, Block* tile, Py_ssize_t first, Py_ssize_t n_rows) noexcept nogil:
+        cdef Py_ssize_t term, count, start = 0
+        tile.first_row, tile.n_rows = first, n_rows
+        if not self.copies:
+            return
+        tile.has_missing = False
+        while start < tile.n_rows:  # By blocks, so that a row-major table passes the cache once.
+            count = min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - start)
+            for term in range(self.columns.n_terms):
+                if self.used[term]:
+                    tile.has_missing |= self.columns.gather(
+                        term, first + start, count, tile.values + term * tile.stride + start
+                    )
+            start += count
+        tile.plain = not (self.on_levels or tile.has_missing)
+
+    cdef int tile(self, Py_ssize_t index, Worker* worker) except -1 nogil:
+        cdef Py_ssize_t first = index * self.tile_rows
+        cdef Py_ssize_t end = min(first + self.tile_rows, self.columns.n_rows)
+        cdef bint by_blocks = self.is_small and self.copies and not self.on_levels
+        while by_blocks and first + BLOCK_ROWS < end:
+            self.load(&worker.tile, first, BLOCK_ROWS)
+            if not worker.tile.plain:  # Only a descent gains from holding the whole tile.
+                break
+            self.visit_trees(worker)
+            first += BLOCK_ROWS
+        self.load(&worker.tile, first, end - first)
+        return self.visit_trees(worker)
+
+    cdef int visit_trees(self, Worker* worker) except -1 nogil:
+        cdef Py_ssize_t i, tree, size, n_blocks, steps
+        cdef Block block = worker.tile
+        cdef Py_ssize_t n_rows = block.n_rows
+        if not block.plain:
+            (<Descent>worker.descent).hold(block.first_row, n_rows)
+        for tree in range(self.store.n_trees):
+            # The depth is not known, and a large tree may be a chain.
+            steps = 4 + min((self.store.starts[tree + 1] - self.store.starts[tree]) >> 6, 256)
+            size, n_blocks = n_rows, 1
+            if n_rows > BLOCK_ROWS and walks_by_blocks(&self.store, tree, &block, self.stop):
+                size, n_blocks = BLOCK_ROWS, parts_of(n_rows, BLOCK_ROWS)
+            for i in range(n_blocks):
+                if tree + 1 < self.store.n_trees and size <= BLOCK_ROWS:
+                    self.fetch(tree + 1, i, n_blocks, n_rows)
+                if i + 1 < n_blocks and steps > 8 and self.columns.n_terms <= FEW_TERMS:
+                    self.fetch_block(&worker.tile, (i + 1) * size)
+                block.first_row = worker.tile.first_row + i * size
+                block.values = worker.tile.values + i * size if self.copies else NULL
+                block.n_rows = min(size, n_rows - i * size)
+                self.visit(tree, &block, worker)
+                tick(&worker.unchecked, steps * BLOCK_ROWS)
+        return 0
+
+    cdef void fetch(
+        self, Py_ssize_t tree, Py_ssize_t part, Py_ssize_t n_parts, Py_ssize_t n_rows
+    ) noexcept nogil:
+        """Start loading a part of a tree, if the rows will read much of it; in order is faster."""
+        cdef Py_ssize_t line, n_lines = (self.store.starts[tree + 1] - self.store.starts[tree]) >> 2
+        if n_lines <= 2 * n_rows:
+            for line in range(n_lines * part // n_parts, n_lines * (part + 1) // n_parts):
+                prefetch_far(self.store.nodes + self.store.starts[tree] + 4 * line)
+
+    cdef void fetch_block(self, const Block* tile, Py_ssize_t first) noexcept nogil:
+        """A large tree reads all of a narrow block, in no order."""
+        cdef Py_ssize_t term, line
+        for term in range(self.columns.n_terms):
+            for line in range(min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - first) // 8):
+                prefetch_far(tile.values + term * tile.stride + first + 8 * line)
+
+    cdef int visit(self, Py_ssize_t tree, const Block* block, Worker* worker) except -1 nogil:
+        cdef Py_ssize_t first = block.first_row
+        cdef int64_t* ends = worker.ends
+        cdef uint32_t* marked = worker.marked
+        cdef const uint32_t* rows = self.all_rows
+        cdef const Node* root = self.store.nodes + self.store.starts[tree]
+        cdef Py_ssize_t i, k, leaf, n_nodes, count = block.n_rows, n_rows = self.columns.n_rows
+        cdef double* sums
+        if self.marks != NULL:
+            count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, marked)
+            rows = marked
+        walk(<Descent>worker.descent, &self.store, tree, block, rows, count, ends)
+        if self.ends != NULL:
+            for i in range(count):
+                self.ends[tree * n_rows + first + rows[i]] = ends[rows[i]]
+        elif self.shares != NULL:
+            for i in range(count):
+                sums = self.sums + (first + rows[i]) * self.n_classes
+                leaf = <Py_ssize_t>root[ends[rows[i]]].cut.value
+                if leaf < self.n_classes:
+                    sums[leaf] += 1
+                    continue
+                for k in range(self.n_classes):
+                    sums[k] += self.shares[(leaf - self.n_classes) * self.n_classes + k]
+        else:
+            sums = self.sums + first + (self.outputs[tree] * n_rows if self.outputs else 0)
+            n_nodes = self.store.starts[tree + 1] - self.store.starts[tree]
+            if self.marks == NULL and n_nodes <= FEW_NODES < count:
+                add_by_leaf(root, n_nodes, ends, count, sums)
+            elif self.marks == NULL:
+                for i in range(count):
+                    sums[i] += root[ends[i]].cut.value
+            else:
+                for i in range(count):
+                    sums[rows[i]] += root[ends[rows[i]]].cut.value
+        return 0
+
+    cdef restrict_to(self, marks):
+        cdef Py_ssize_t size = self.store.n_trees * ((self.columns.n_rows + 7) >> 3)
+        self.marks = <const uint8_t*>address(marks, np.uint8, size)
+
+
+cdef int predict_tile(void* prediction, Py_ssize_t index, int worker) except -1 nogil:
+    return (<Prediction>prediction).tile(index, (<Prediction>prediction).workers + worker)
+
+
+def find_nodes(trees, Columns columns, int num_threads, *, bint stop=False):
+    """Trees by rows: the node, counted from its root, where each row ends.
+
+    With `stop`, a row ends at a split that learned no side for it.
+    """
+    cdef Prediction prediction = Prediction(trees, columns)
+    ends = np.empty((len(trees), columns.n_rows), np.int32)
+    prediction.ends, prediction.stop = <int32_t*>address(ends, np.int32), stop
+    prediction.run(num_threads)
+    return ends
+
+
+def sum_leaves(trees, Columns columns, int num_threads, *, outputs=None, marks=None):
+    """Outputs by rows: the sum of the leaves' values, always added in the trees' order.
+
+    Tree i adds to output `outputs[i]`, or to the only one. If `marks` is given, it adds only to
+    the rows whose bits are set in `marks[i]`.
+    """
+    cdef Prediction prediction = Prediction(trees, columns)
+    sums = np.zeros((1 if outputs is None else outputs.max(initial=0) + 1, columns.n_rows))
+    prediction.sums = <double*>address(sums, np.float64)
+    prediction.outputs = <const int64_t*>address(outputs, np.int64, len(trees))
+    prediction.restrict_to(marks)
+    prediction.run(num_threads)
+    return sums
+
+
+def sum_shares(trees, Columns columns, int num_threads, shares, *, marks=None):
+    """Rows by classes: the sum of the leaves' class shares.
+
+    A leaf's value is its class if it is pure, or else the number of classes plus its row of
+    `shares`.
+    """
+    cdef Prediction prediction = Prediction(trees, columns)
+    prediction.n_classes = shares.shape[1]
+    sums = np.zeros((columns.n_rows, prediction.n_classes))
+    prediction.sums = <double*>address(sums, np.float64)
+    prediction.shares = <const double*>address(shares, np.float64)
+    prediction.restrict_to(marks)
+    prediction.run(num_threads)
+    return sums

@@ -1,0 +1,1 @@
+"""What every kernel needs: memory, threads, random numbers and processor hints."""

@@ -1,0 +1,1 @@
+"""The best split of one term in one node."""

@@ -1,0 +1,1 @@
+"""Single trees, their pruning and their cross-validation."""

@@ -1,0 +1,229 @@
+"""Choosing a tree's size by cross-validation."""
+
+from collections.abc import Sequence as Batch
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._core.data.columns import Columns
+from ..._core.grow.settings import SortedTable
+from ..._core.nodes.pruning import Sequence
+from ..._core.nodes.store import TIE, FloatArray, IntArray
+from ..._core.predict.predict import find_nodes
+from ..._frame import Frame
+from ..common.arguments import Seed, generator, whole_number
+from ..common.folds import Codes, assign_folds, deal_counts
+from ..common.running import progress_bar, run_batches, team_for, thread_count
+from ..common.training import cells_of, sorted_table, target_of
+from .fitting import TreePlan
+from .losses import ScoredRows, Scoring, checked_scoring
+from .options import TreeControl, checked_control
+from .pruning import PruningPath, checked_tree, path_steps, penalties
+from .result import TreeFit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class CrossValidation(PruningPath):
+    """A pruning path whose `dev` is the held-out loss, summed over the folds.
+
+    Attributes
+    ----------
+    se : numpy.ndarray
+        The standard error of `dev`, from its spread between folds.
+    best_size : int
+        The smallest size at which `dev` is least.
+    best_size_1se : int
+        The smallest size whose `dev` is within one standard error of the least.
+    """
+
+    def __init__(
+        self,
+        fit: TreeFit,
+        sequence: Sequence,
+        steps: IntArray,
+        k: FloatArray,
+        method: str,
+        losses: FloatArray,
+        fold_weights: FloatArray,
+    ) -> None:
+        super().__init__(sequence, steps, k, losses.sum(axis=0), method)
+        shares = fold_weights[:, None] / fold_weights.sum()
+        # Each fold's loss over its share of the weight is an estimate of the whole.
+        spread = np.hypot.reduce(np.sqrt(shares) * (losses / shares - self.dev), axis=0)
+        self.se = spread / np.sqrt(len(losses) - 1)
+        self._fit = fit
+        self._best = self._smallest_within(self.dev.min())
+        self._best_1se = self._smallest_within(self.dev[self._best] + self.se[self._best])
+        self.best_size = int(self.size[self._best])
+        self.best_size_1se = int(self.size[self._best_1se])
+
+    def _smallest_within(self, limit: float) -> int:
+        rows = np.flatnonzero(self.dev <= limit + TIE * abs(limit))
+        return int(rows[self.size[rows].argmin()])
+
+    @property
+    def best_tree(self) -> TreeFit:
+        """The tree pruned to `best_size`, by the method that was cross-validated."""
+        return self._fit._with_subtree(self._sequence.subtree(self._steps[self._best]))
+
+    @property
+    def best_tree_1se(self) -> TreeFit:
+        """The tree pruned to `best_size_1se`."""
+        return self._fit._with_subtree(self._sequence.subtree(self._steps[self._best_1se]))
+
+    def _columns(self) -> dict[str, Any]:
+        return super()._columns() | {"se": self.se}
+
+    def __repr__(self) -> str:
+        return (
+            f"Cross-validated {self.method}: best size {self.best_size}, "
+            f"or {self.best_size_1se} within one standard error\n{pd.DataFrame(self._columns())}"
+        )
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the held-out loss against the size, with error bars and the best size marked.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> ax = rt.cv_tree(rt.tree("accel ~ times", rt.datasets.load("mcycle")), seed=1).plot()
+        """
+        from ... import _plots
+
+        curve = self.size, self.dev, self.k
+        return _plots.plot_path(
+            *curve, method=self.method, se=self.se, chosen_size=self.best_size, ax=ax
+        )
+
+
+class Trial(NamedTuple):
+    """What every fold needs."""
+
+    table: SortedTable
+    plan: TreePlan
+    scoring: Scoring
+    k: FloatArray
+    size: int | None  # Of a tree that was pruned: its folds are pruned as far.
+    y: FloatArray
+    weights: FloatArray | None
+    counts: FloatArray | None
+    folds: Codes | list[Codes]  # Each row's fold; or for each fold, each row's cases in it.
+
+
+def score_folds(trial: Trial, folds: Batch[int]) -> list[tuple[FloatArray, float]]:
+    """For each fold, its loss at each k, and its weight."""
+    return [_score_fold(trial, fold) for fold in folds]
+
+
+def _score_fold(trial: Trial, fold: int) -> tuple[FloatArray, float]:
+    if isinstance(trial.folds, list):
+        held: Any = trial.folds[fold]
+        counts = trial.counts - held
+        included = counts > 0
+    else:
+        held, counts = trial.folds == fold, trial.counts
+        included = ~held
+        if counts is not None:
+            held = held * counts
+    tree = trial.plan.grow(trial.table, counts, included)
+    rows = np.flatnonzero(held)
+    weights = held[rows] * (1.0 if trial.weights is None else trial.weights[rows])
+    ends = find_nodes(tree, Columns(trial.table.values.take(rows, 1), len(rows)), 1, stop=True)[0]
+    sequence = trial.scoring.sequence(tree)
+    losses = sequence.losses(trial.scoring.on(tree, ScoredRows(ends, trial.y[rows], weights)))
+    first = 0 if trial.size is None else sequence.step_for(trial.size)
+    return losses[np.maximum(sequence.steps_at(trial.k), first)], weights.sum()
+
+
+def _folds(frame: Frame, n_folds: int, rand: Any, groups: Any, seed: Seed) -> Codes | list[Codes]:
+    random = generator(seed)
+    if frame.counts is not None and rand is None and groups is None:
+        return deal_counts(frame.counts, whole_number("K", n_folds, 2), random)
+    given = None if rand is None else frame.source.labels(rand, "rand")
+    grouped = None if groups is None else frame.source.labels(groups, "groups")
+    return assign_folds("K", n_folds, len(frame.y), given, grouped, random)
+
+
+def cv_tree(
+    fit: TreeFit,
+    *,
+    K: int = 10,
+    rand: Any = None,
+    groups: Any = None,
+    seed: Seed = None,
+    method: str | None = None,
+    loss: Any = None,
+    k: Any = None,
+    control: TreeControl | None = None,
+    num_threads: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> CrossValidation:
+    """Cross-validate a tree's pruning sequence.
+
+    Each fold's tree is grown with the options of `fit`, where R's ``cv.tree`` uses the defaults.
+    It is pruned at each k of the whole tree's sequence, and scored on the rows held out.
+
+    Parameters
+    ----------
+    fit : TreeFit
+    K : int
+        The number of folds.
+    rand : column name, array or Series, optional
+        The folds themselves: a label for each row of the data.
+    groups : column name, array or Series, optional
+        Rows with the same label stay in one fold.
+    seed : int or numpy.random.Generator, optional
+    method, loss : optional
+        As in :func:`prune_tree`.
+    k : sequence of float, optional
+        The penalties to try.
+    control : TreeControl, optional
+        Limits for the folds' trees, in place of those of `fit`.
+    num_threads : int, optional
+        By default, as for `fit`.
+    executor : concurrent.futures.Executor, optional
+        Where to grow the folds, in place of local threads.
+    progress : bool, optional
+
+    Returns
+    -------
+    CrossValidation
+
+    Examples
+    --------
+    >>> import rtree_py as rt
+    >>> cv = rt.cv_tree(rt.tree("Species ~ .", rt.datasets.load("iris")), seed=1)
+    >>> cv.best_tree.n_leaves == cv.best_size
+    True
+    """
+    frame = checked_tree(fit)._frame_for("cv_tree")
+    scoring = checked_scoring(fit._schema, method, loss)
+    if k is not None and (k := penalties(k)).ndim == 0:
+        raise ValueError(f"k is a sequence of penalties; for the number of folds, write K={k:g}")
+    options = fit._options
+    if control is not None:
+        options = options._replace(control=checked_control(control))
+    folds = _folds(frame, K, rand, groups, seed)
+    n_folds = len(folds) if isinstance(folds, list) else int(folds.max()) + 1
+    sequence = scoring.sequence(fit._tree)
+    steps, k = path_steps(sequence, k)
+    num_threads = fit._num_threads if num_threads is None else num_threads
+    with team_for(num_threads, cells_of(frame)) as team:
+        table = sorted_table(frame, team)
+    plan = TreePlan.of(frame, options)
+    size, y = fit.n_leaves if fit._snipped else None, target_of(frame)
+    trial = Trial(table, plan, scoring, k, size, y, frame.weights, frame.counts, folds)
+    threads = thread_count(num_threads, n_folds * cells_of(frame))
+    with progress_bar(progress, n_folds, "folds") as advance:
+        batches = run_batches(
+            score_folds, trial, range(n_folds), threads=threads, executor=executor, advance=advance
+        )
+    losses, weights = zip(*(scored for batch in batches for scored in batch), strict=True)
+    return CrossValidation(
+        fit, sequence, steps, k, scoring.method, np.array(losses), np.array(weights)
+    )
