@@ -50,7 +50,7 @@ def test_the_core_knows_neither_tables_nor_other_layers():
         outside = re.findall(
             r"^\s*(?:from|import) (pandas|\.\.\.|rtree_py)", path.read_text(), re.M
         )
-        assert not found, path.name
+        assert not outside, path.name
 
 
 def test_importing_loads_no_heavy_library():
