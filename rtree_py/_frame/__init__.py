@@ -6,16 +6,16 @@ the data; ``binding``, ``vocabulary`` and ``learning`` turn a term into an ``exp
 together.
 """
 
-from .clock import Clock
-from .coding import Coding
-from .expression import Call, Column, Constant, Expression, OwnCall
+from .columns.clock import Clock
+from .columns.coding import Coding
+from .columns.tables import Table, open_table
+from .columns.vectors import FloatArray
+from .expressions.expression import Call, Column, Constant, Expression, OwnCall
 from .frame import Frame, build_frame
 from .schema import NewRows, Schema
 from .scope import caller_scope
 from .source import Source
-from .tables import Table, open_table
 from .terms import Response, Term
-from .vectors import FloatArray
 
 __all__ = [
     "Call",

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .messages import listing, suggestion
-from .tables import Table, as_array
-from .vectors import (
+from .columns.tables import Table, as_array
+from .columns.vectors import (
     KIND_NAMES,
     NUMERIC,
     FloatArray,
@@ -17,6 +16,7 @@ from .vectors import (
     read,
     without_unused_levels,
 )
+from .messages import listing, suggestion
 
 
 def per_row(value: Any, table: Table, argument: str) -> Any:

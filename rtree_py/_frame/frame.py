@@ -9,8 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .arguments import check_amounts, dense_codes, per_row, read_amounts, subset_rows
-from .expression import Rows
-from .formula import Plan, plan_formula
+from .columns.tables import open_table
+from .columns.vectors import FloatArray, Positions
+from .expressions.expression import Rows
+from .parse.formula import Plan, plan_formula
 from .predictors import (
     Predictors,
     code_response,
@@ -20,9 +22,7 @@ from .predictors import (
 )
 from .schema import Schema
 from .source import Source, remember
-from .tables import open_table
 from .terms import Response, Term
-from .vectors import FloatArray, Positions
 
 NA_ACTIONS = ("keep", "omit", "pass", "fail")
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .binding import Binder, columns_in, is_bare
-from .coding import EMPTY, NUMBER, learn_coding
-from .expression import Rows, evaluate
-from .formula import DOT, Part, Plan
+from .columns.coding import EMPTY, NUMBER, learn_coding
+from .columns.vectors import KIND_NAMES, NUMERIC, TEMPORAL, FloatArray, Vector, is_plain
+from .expressions.binding import Binder, columns_in, is_bare
+from .expressions.expression import Rows, evaluate
+from .parse.formula import DOT, Part, Plan
+from .parse.syntax import Application
 from .screening import COUNTER_NAMES, screen_counter, screen_text
-from .syntax import Application
 from .terms import Term
-from .vectors import KIND_NAMES, NUMERIC, TEMPORAL, FloatArray, Vector, is_plain
 
 MAX_CLASSES = 1_000
 Scope = Mapping[str, Any]

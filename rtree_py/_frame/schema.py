@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from .arguments import check_amounts, read_amounts
-from .coding import NUMBER
-from .expression import Rows
+from .columns.coding import NUMBER
+from .columns.tables import open_table
+from .columns.vectors import FloatArray, is_plain
+from .expressions.expression import Rows
 from .messages import listing, suggestion, warn_caller
 from .serialization import read_terms, write_terms
-from .tables import open_table
 from .terms import Response, Term
-from .vectors import FloatArray, is_plain
 
 
 @dataclass(slots=True)

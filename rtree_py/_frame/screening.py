@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from .expression import Rows
-from .syntax import Name, describe
-from .vectors import Vector, level_name
+from .columns.vectors import Vector, level_name
+from .expressions.expression import Rows
+from .parse.syntax import Name, describe
 
 _FEW_VALUES = 10
 _SAMPLE_SIZE = 1_000

@@ -12,14 +12,14 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from .clock import STEPS, Clock
-from .coding import BOOLEAN, EMPTY, NUMBER, Coding
-from .expression import Call, Column, Constant, Expression, OwnCall, Rows, nodes
-from .functions import FUNCTIONS
-from .syntax import MAX_NESTING
-from .tables import Table
+from .columns.clock import STEPS, Clock
+from .columns.coding import BOOLEAN, EMPTY, NUMBER, Coding
+from .columns.tables import Table
+from .columns.vectors import Kind, all_text, level_name
+from .expressions.expression import Call, Column, Constant, Expression, OwnCall, Rows, nodes
+from .expressions.functions import FUNCTIONS
+from .parse.syntax import MAX_NESTING
 from .terms import Term
-from .vectors import Kind, all_text, level_name
 
 Functions = Mapping[str, Callable[..., Any]]
 # One written operation can become a few calls, as scale() becomes a difference and a quotient.

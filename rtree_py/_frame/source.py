@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .arguments import dense_codes, per_row
-from .tables import Table
-from .vectors import FloatArray, Positions
+from .columns.tables import Table
+from .columns.vectors import FloatArray, Positions
 
 #: A table up to this size is copied whole, in about a millisecond at most.
 _SMALL_TABLE_CELLS = 1_000_000

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .coding import NUMBER, Coding, TermKind
-from .expression import Column, Expression, Rows, evaluate
-from .independence import check_row_by_row
+from .columns.coding import NUMBER, Coding, TermKind
+from .columns.tables import as_array
+from .columns.vectors import FloatArray, Vector, categorical, read, read_new
+from .expressions.expression import Column, Expression, Rows, evaluate
+from .expressions.independence import check_row_by_row
 from .messages import listing
-from .tables import as_array
-from .vectors import FloatArray, Vector, categorical, read, read_new
 
 
 @dataclass(slots=True)

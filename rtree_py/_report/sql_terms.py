@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from .._frame import Call, Column, Constant, Expression, OwnCall
-from .._frame.expression import nodes
-from .._frame.vectors import LEVELLED, TEMPORAL, from_constants, level_name, level_positions
+from .._frame.columns.vectors import LEVELLED, TEMPORAL, from_constants, level_name, level_positions
+from .._frame.expressions.expression import nodes
 from .sql_syntax import (
     DAY,
     FALSE,

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import rtree_py as rt
-from rtree_py._frame.vocabulary import RULES
+from rtree_py._frame.expressions.vocabulary import RULES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "saving"))
 from saved_models import mixed_table

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .expression import Call, Constant, Expression, Rows, evaluate, nodes
-from .functions import FUNCTIONS, MAX_DEGREE, numbers
-from .vectors import (
+from ..columns.vectors import (
     TEMPORAL,
     FloatArray,
     Vector,
@@ -22,6 +20,8 @@ from .vectors import (
     from_constants,
     without_unused_levels,
 )
+from .expression import Call, Constant, Expression, Rows, evaluate, nodes
+from .functions import FUNCTIONS, MAX_DEGREE, numbers
 
 MAX_NODES = 10_000
 MAX_CASES = 50_000_000

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ..columns.vectors import LEVELLED, NUMERIC, Vector
 from .expression import Constant, Expression, OwnCall, Rows, evaluate, nodes
-from .vectors import LEVELLED, NUMERIC, Vector
 
 _EVENLY_SPREAD = 8
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .messages import listing, suggestion
+from ..messages import listing, suggestion
 from .vectors import Positions, Vector, read
 
 MAX_ROWS = 2**31 - 1

@@ -13,6 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..columns.tables import Table
+from ..messages import suggestion
+from ..parse.syntax import Application, Literal, Name, Operation, Syntax, walk
 from .expression import (
     Column,
     Constant,
@@ -23,9 +26,6 @@ from .expression import (
 )
 from .independence import check_row_by_row
 from .learning import Learner
-from .messages import suggestion
-from .syntax import Application, Literal, Name, Operation, Syntax, walk
-from .tables import Table
 from .vocabulary import NUMPY_RULES, RULES, Rule
 
 _BINARY = {

@@ -29,7 +29,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .vectors import (
+from ..columns.vectors import (
     KIND_NAMES,
     LEVELLED,
     NUMERIC,

@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .functions import FUNCTIONS
-from .tables import Table, as_array
-from .vectors import (
+from ..columns.tables import Table, as_array
+from ..columns.vectors import (
     LEVELLED,
     FloatArray,
     Kind,
@@ -29,6 +28,7 @@ from .vectors import (
     read,
     recode,
 )
+from .functions import FUNCTIONS
 
 
 @dataclass(frozen=True, slots=True)
