@@ -1,9 +1,7 @@
 """A formula and a table become coded columns, and a schema that codes new rows the same way.
 
-The steps, by module: ``syntax`` and ``formula`` read the text; ``tables`` and ``vectors`` read
-the data; ``binding``, ``vocabulary`` and ``learning`` turn a term into an ``expression`` over
-``functions``; ``coding`` and ``clock`` turn its values into floats; ``frame`` puts them
-together.
+``parse`` reads the text, ``columns`` reads the table, ``expressions`` computes a term from the two,
+and ``frame`` puts them together.
 """
 
 from .columns.clock import Clock
@@ -15,7 +13,7 @@ from .frame import Frame, build_frame
 from .schema import NewRows, Schema
 from .scope import caller_scope
 from .source import Source
-from .terms import Response, Term
+from .terms import Outcome, Term
 
 __all__ = [
     "Call",
@@ -27,8 +25,8 @@ __all__ = [
     "FloatArray",
     "Frame",
     "NewRows",
+    "Outcome",
     "OwnCall",
-    "Response",
     "Schema",
     "Source",
     "Table",

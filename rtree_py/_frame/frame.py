@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .arguments import check_amounts, dense_codes, per_row, read_amounts, subset_rows
 from .columns.tables import open_table
 from .columns.vectors import FloatArray, Positions
-from .expressions.expression import Rows
+from .expressions.expression import TableRows
 from .parse.formula import Plan, plan_formula
 from .predictors import (
     Predictors,
@@ -22,7 +22,7 @@ from .predictors import (
 )
 from .schema import Schema
 from .source import Source, remember
-from .terms import Response, Term
+from .terms import Outcome, Term
 
 NA_ACTIONS = ("keep", "omit", "pass", "fail")
 
@@ -74,7 +74,7 @@ def build_frame(
     plan = plan_formula(formula)
     table = open_table(data, "data")
     table.index = table.index.copy()  # Its names can be changed in place.
-    rows = Rows(table, None if subset is None else subset_rows(subset, table))
+    rows = TableRows(table, None if subset is None else subset_rows(subset, table))
     amounts = {}
     for argument, value in (("weights", weights), ("counts", counts)):
         if value is not None:
@@ -115,11 +115,11 @@ def build_frame(
 def _code_usable_rows(
     formula: str,
     plan: Plan,
-    rows: Rows,
+    rows: TableRows,
     scope: Mapping[str, Any],
     reserved: list[str],
     na_action: str,
-) -> tuple[Rows, Schema, Predictors, FloatArray, FloatArray | None]:
+) -> tuple[TableRows, Schema, Predictors, FloatArray, FloatArray | None]:
     """Start again whenever rows are dropped, so that nothing is learned from them."""
     cause = "data is empty, or subset, weights or counts leave nothing"
     while len(rows):
@@ -150,13 +150,13 @@ def _code_usable_rows(
                 f"{rows.pick(rows.table.index)[finite.argmin()]}; transform it differently, "
                 "or leave such rows out with subset=."
             )
-        schema = Schema(formula, Response(response), predictors.terms, offsets)
+        schema = Schema(formula, Outcome(response), predictors.terms, offsets)
         return rows, schema, predictors, y, offset
     raise ValueError(f"There are no usable rows: {cause}.")
 
 
 def _incomplete(
-    terms: Iterable[Term], columns: Iterable[FloatArray], rows: Rows, na_action: str
+    terms: Iterable[Term], columns: Iterable[FloatArray], rows: TableRows, na_action: str
 ) -> NDArray[np.bool_]:
     incomplete = np.zeros(len(rows), dtype=bool)
     for term, column in zip(terms, columns, strict=True):

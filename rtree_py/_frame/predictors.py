@@ -9,7 +9,7 @@ import numpy as np
 from .columns.coding import EMPTY, NUMBER, learn_coding
 from .columns.vectors import KIND_NAMES, NUMERIC, TEMPORAL, FloatArray, Vector, is_plain
 from .expressions.binding import Binder, columns_in, is_bare
-from .expressions.expression import Rows, evaluate
+from .expressions.expression import TableRows, evaluate
 from .parse.formula import DOT, Part, Plan
 from .parse.syntax import Application
 from .screening import COUNTER_NAMES, screen_counter, screen_text
@@ -27,7 +27,7 @@ class Predictors:
     bare: set[str] = field(default_factory=set)
     converted: dict[str, FloatArray] = field(default_factory=dict)
 
-    def add_columns(self, names: list[str], rows: Rows) -> None:
+    def add_columns(self, names: list[str], rows: TableRows) -> None:
         """Add bare columns. This loop is all that a wide table of floats costs."""
         arrays, positions = rows.table.arrays, rows.positions
         for name in names:
@@ -49,7 +49,9 @@ class Predictors:
         self.bare.update(names)
 
 
-def learn_predictors(plan: Plan, rows: Rows, scope: Scope, reserved: Collection[str]) -> Predictors:
+def learn_predictors(
+    plan: Plan, rows: TableRows, scope: Scope, reserved: Collection[str]
+) -> Predictors:
     """Code every term. `reserved` are the columns named as arguments, which `.` leaves out."""
     table = rows.table
     on_left = columns_in(plan.response.syntax, table)
@@ -94,7 +96,7 @@ def _refuse_response(part: Part, response: Part, used: set[str], on_left: set[st
         )
 
 
-def _computed(part: Part, rows: Rows, scope: Scope) -> list[tuple[Term, Vector]]:
+def _computed(part: Part, rows: TableRows, scope: Scope) -> list[tuple[Term, Vector]]:
     expressions = Binder(rows, part.name, scope).bind_all(part.syntax)
     names = [part.name]
     if len(expressions) > 1:
@@ -105,7 +107,7 @@ def _computed(part: Part, rows: Rows, scope: Scope) -> list[tuple[Term, Vector]]
     ]
 
 
-def _single(part: Part, rows: Rows, scope: Scope) -> tuple[Term, Vector]:
+def _single(part: Part, rows: TableRows, scope: Scope) -> tuple[Term, Vector]:
     if is_bare(part.syntax, rows.table):
         return Term(part.name), rows.column(part.name)
     first, *others = _computed(part, rows, scope)
@@ -114,11 +116,11 @@ def _single(part: Part, rows: Rows, scope: Scope) -> tuple[Term, Vector]:
     return first
 
 
-def read_response(plan: Plan, rows: Rows, scope: Scope) -> tuple[Term, Vector]:
+def read_response(plan: Plan, rows: TableRows, scope: Scope) -> tuple[Term, Vector]:
     return _single(plan.response, rows, scope)
 
 
-def code_response(term: Term, vector: Vector, rows: Rows) -> FloatArray:
+def code_response(term: Term, vector: Vector, rows: TableRows) -> FloatArray:
     """Give the response its coding, once its missing rows are gone, and return its codes."""
     if vector.kind in TEMPORAL:
         raise TypeError(
@@ -136,7 +138,7 @@ def code_response(term: Term, vector: Vector, rows: Rows) -> FloatArray:
     return y.copy()
 
 
-def learn_offsets(plan: Plan, rows: Rows, scope: Scope) -> tuple[list[Term], FloatArray]:
+def learn_offsets(plan: Plan, rows: TableRows, scope: Scope) -> tuple[list[Term], FloatArray]:
     terms, total = [], np.zeros(len(rows))
     for part in plan.offsets:
         assert isinstance(part.syntax, Application)

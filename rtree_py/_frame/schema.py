@@ -1,5 +1,6 @@
 """What a fitted model knows about its inputs, and the coding of new rows."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +12,12 @@ from .arguments import check_amounts, read_amounts
 from .columns.coding import NUMBER
 from .columns.tables import open_table
 from .columns.vectors import FloatArray, is_plain
-from .expressions.expression import Rows
+from .expressions.expression import Call, Column, TableRows, nodes
 from .messages import listing, suggestion, warn_caller
 from .serialization import read_terms, write_terms
-from .terms import Response, Term
+from .terms import Outcome, Term
+
+_NAMED_LOG = re.compile(r"^(?i:log|ln)[_. A-Z]|[_. ](?i:log|ln)$")
 
 
 @dataclass(slots=True)
@@ -33,7 +36,7 @@ class Schema:
     """A formula bound to its training table. It holds no training rows."""
 
     formula: str
-    response: Response
+    response: Outcome
     terms: Sequence[Term]
     #: The terms written as ``offset(...)``, which add up to the offset.
     offsets: Sequence[Term] = ()
@@ -41,6 +44,16 @@ class Schema:
     @property
     def has_offset(self) -> bool:
         return bool(self.offsets)
+
+    @property
+    def has_log_offset(self) -> bool:
+        """Whether an offset takes a logarithm, or reads a column named like ``log_exposure``."""
+        return any(
+            (isinstance(node, Call) and node.function in ("log", "log2", "log10", "log1p"))
+            or (isinstance(node, Column) and _NAMED_LOG.search(node.name))
+            for term in self.offsets
+            for node in nodes(term.expression)
+        )
 
     def converted_terms(self) -> dict[int, Term]:
         """By position, the terms that are not numbers; a wide table has few."""
@@ -61,7 +74,7 @@ class Schema:
     def code(self, newdata: Any, *, response: bool = False, weights: Any = None) -> NewRows:
         """Code new rows; with `response`, also their response and `weights` (``nwts``)."""
         table = open_table(newdata, "newdata")
-        rows = Rows(table)
+        rows = TableRows(table)
         columns, complaints = [], []
         for term in self.terms:
             if term.coding is NUMBER and term.computed is None:
@@ -77,7 +90,7 @@ class Schema:
         if self.offsets:
             new.offset = np.sum([term.code(rows) for term in self.offsets], axis=0)
         if response:
-            new.y = self._code_response(Rows(table))
+            new.y = self._code_response(TableRows(table))
             if weights is not None:
                 unused = np.isnan(new.y)
                 amounts = read_amounts(weights, table, "nwts")
@@ -89,7 +102,7 @@ class Schema:
             )
         return new
 
-    def _code_response(self, rows: Rows) -> FloatArray:
+    def _code_response(self, rows: TableRows) -> FloatArray:
         y = self.response.term.code(rows).copy()
         if rows.unseen:
             raise ValueError(
@@ -129,7 +142,7 @@ class Schema:
                     and all(term.kind == "number" for term in offsets)
                     and len({term.name for term in terms}) == len(terms)
                 ):
-                    return cls(formula, Response(response), terms, offsets)
+                    return cls(formula, Outcome(response), terms, offsets)
         raise ValueError("The saved model's formula is damaged.")
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from .columns.vectors import Vector, level_name
-from .expressions.expression import Rows
+from .expressions.expression import TableRows
 from .parse.syntax import Name, describe
 
 _FEW_VALUES = 10
@@ -28,7 +28,7 @@ COUNTER_NAMES = frozenset(
 )
 
 
-def screen_text(vector: Vector, name: str, rows: Rows, *, response: bool) -> None:
+def screen_text(vector: Vector, name: str, rows: TableRows, *, response: bool) -> None:
     """Refuse text that is really numbers, dates or an identifier."""
     levels = vector.levels
     if len(levels) <= _FEW_VALUES:

@@ -16,7 +16,7 @@ from .columns.clock import STEPS, Clock
 from .columns.coding import BOOLEAN, EMPTY, NUMBER, Coding
 from .columns.tables import Table
 from .columns.vectors import Kind, all_text, level_name
-from .expressions.expression import Call, Column, Constant, Expression, OwnCall, Rows, nodes
+from .expressions.expression import Call, Column, Constant, Expression, OwnCall, TableRows, nodes
 from .expressions.functions import FUNCTIONS
 from .parse.syntax import MAX_NESTING
 from .terms import Term
@@ -70,7 +70,7 @@ def _rehearse(term: Term) -> None:
     columns = {node.name: np.empty(0) for node in parts if isinstance(node, Column)}
     if not columns:
         raise ValueError(f"{term.name} uses no column.")
-    no_rows = Rows(Table(columns, pd.RangeIndex(0), False, "newdata"))
+    no_rows = TableRows(Table(columns, pd.RangeIndex(0), False, "newdata"))
     if not any(isinstance(node, OwnCall) for node in parts) and len(term.code(no_rows)):
         raise ValueError(f"{term.name} does not follow the rows.")
 

@@ -9,7 +9,7 @@ import pandas as pd
 from .columns.coding import NUMBER, Coding, TermKind
 from .columns.tables import as_array
 from .columns.vectors import FloatArray, Vector, categorical, read, read_new
-from .expressions.expression import Column, Expression, Rows, evaluate
+from .expressions.expression import Column, Expression, TableRows, evaluate
 from .expressions.independence import check_row_by_row
 from .messages import listing
 
@@ -87,7 +87,7 @@ class Term:
             )
         return codes
 
-    def code(self, rows: Rows) -> FloatArray:
+    def code(self, rows: TableRows) -> FloatArray:
         """The codes of new rows. Unknown levels are added to ``rows.unseen``."""
         if self.computed is None:
             vector = read_new(rows.pick(rows.table.array(self.name)), self.name)
@@ -99,7 +99,7 @@ class Term:
 
 
 @dataclass(slots=True)
-class Response:
+class Outcome:
     """What a model predicts: numbers, or classes coded by their position in `classes`."""
 
     term: Term

@@ -21,7 +21,7 @@ from .expression import (
     Constant,
     Expression,
     OwnCall,
-    Rows,
+    TableRows,
     call_own,
 )
 from .independence import check_row_by_row
@@ -42,7 +42,7 @@ _ABSENT = object()
 class Binder(Learner):
     """A name is a column if the table has it, and otherwise one of the caller's."""
 
-    def __init__(self, rows: Rows, term: str, scope: Mapping[str, Any]) -> None:
+    def __init__(self, rows: TableRows, term: str, scope: Mapping[str, Any]) -> None:
         super().__init__(rows, term)
         self.scope = scope
 

@@ -77,7 +77,7 @@ Expression = Column | Constant | Call | OwnCall
 
 
 @dataclass(slots=True)
-class Rows:
+class TableRows:
     """The rows on which expressions are evaluated: all of a table's, or those at `positions`."""
 
     table: Table
@@ -92,10 +92,10 @@ class Rows:
     def column(self, name: str) -> Vector:
         return self.table.vector(name, self.positions)
 
-    def narrowed(self, keep: Any) -> "Rows":
+    def narrowed(self, keep: Any) -> "TableRows":
         """The rows selected by a mask or positions among these."""
         positions = np.arange(len(self)) if self.positions is None else self.positions
-        return Rows(self.table, positions[keep], self.counts)
+        return TableRows(self.table, positions[keep], self.counts)
 
     def pick(self, array: Any) -> Any:
         """These rows' entries in something that has one for each row of the table."""
@@ -110,7 +110,7 @@ def nodes(expression: Expression) -> Iterator[Expression]:
             yield from nodes(child)
 
 
-def evaluate(expression: Expression, rows: Rows, term: str) -> Vector:
+def evaluate(expression: Expression, rows: TableRows, term: str) -> Vector:
     """The values of an expression, with one entry for a constant. Errors name `term`."""
     if isinstance(expression, Constant):
         return from_constants([expression.value], term)
@@ -137,7 +137,7 @@ def evaluate(expression: Expression, rows: Rows, term: str) -> Vector:
         raise ValueError(f"Cannot compute {term}: {error}") from error
 
 
-def _column(column: Column, rows: Rows) -> Vector:
+def _column(column: Column, rows: TableRows) -> Vector:
     vector = rows.column(column.name)
     if column.kind not in LEVELLED:
         return conform(vector, column.kind, column.zone, column.name)
@@ -148,7 +148,7 @@ def _column(column: Column, rows: Rows) -> Vector:
     return Vector(column.kind, codes, column.levels)
 
 
-def call_own(call: OwnCall, rows: Rows, term: str) -> Any:
+def call_own(call: OwnCall, rows: TableRows, term: str) -> Any:
     """Run a user's function on copies, so that it can change neither the table nor the model."""
 
     def value_of(node: Expression) -> Any:

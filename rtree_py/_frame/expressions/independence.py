@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from ..columns.vectors import LEVELLED, NUMERIC, Vector
-from .expression import Constant, Expression, OwnCall, Rows, evaluate, nodes
+from .expression import Constant, Expression, OwnCall, TableRows, evaluate, nodes
 
 _EVENLY_SPREAD = 8
 
 
-def check_row_by_row(expression: Expression, rows: Rows, term: str) -> None:
+def check_row_by_row(expression: Expression, rows: TableRows, term: str) -> None:
     """Try single rows against the whole: some evenly spread, the extremes, and a missing one."""
     if len(rows) < 2:
         return

@@ -20,7 +20,7 @@ from ..columns.vectors import (
     from_constants,
     without_unused_levels,
 )
-from .expression import Call, Constant, Expression, Rows, evaluate, nodes
+from .expression import Call, Constant, Expression, TableRows, evaluate, nodes
 from .functions import FUNCTIONS, MAX_DEGREE, numbers
 
 MAX_NODES = 10_000
@@ -34,7 +34,7 @@ ZERO, ONE = Constant(0), Constant(1)
 class Learner:
     """The training rows, and the name of the term being built."""
 
-    rows: Rows
+    rows: TableRows
     term: str
 
     def error(self, reason: str) -> ValueError:
