@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import inspect
 import re
 import subprocess
@@ -23,15 +24,59 @@ MAY_IMPORT = {
 }
 
 
-def imported_modules(path):
-    package = ["rtree_py", *path.relative_to(PACKAGE).parts[:-1]]
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imported_modules(path, source=None):
+    folders = list(path.parent.parts)
+    package = folders[-1 - folders[::-1].index("rtree_py") :]
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8") if source is None else source)):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = package[: len(package) - node.level + 1] if node.level else []
             base = base + (node.module.split(".") if node.module else [])
             yield from ([*base, alias.name] for alias in node.names)
+
+
+def cimported_modules(path):
+    """Python can parse these statements once `cimport` is spelled `import`."""
+    pattern = r"^ *((?:from +[\w.]+ +)?c?import +(?:\([^)]*\)|.*))"
+    statements = re.findall(pattern, path.read_text(encoding="utf-8"), re.M)
+    return imported_modules(path, "\n".join(statements).replace("cimport ", "import "))
+
+
+def import_graph(package):
+    """The modules that each one imports or cimports, inside functions and for types too."""
+    paths = [path for path in package.rglob("*.p*") if path.suffix in (".py", ".pyx", ".pxd")]
+    names = {path: path.relative_to(package.parent).with_suffix("").parts for path in paths}
+    names = {path: name[:-1] if name[-1] == "__init__" else name for path, name in names.items()}
+    graph = {name: set() for name in names.values()}
+    for path, name in names.items():
+        for used in map(
+            tuple, (imported_modules if path.suffix == ".py" else cimported_modules)(path)
+        ):
+            graph[name] |= {used if used in graph else used[:-1]} & graph.keys() - {name}
+    return graph
+
+
+def test_no_imports_run_in_a_circle():
+    graph = import_graph(PACKAGE)
+    assert ("rtree_py", "_core", "nodes", "node") in graph["rtree_py", "_core", "grow", "grower"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.py": "from . import b", "b.py": "def f():\n    from .a import g"},
+        {"a.pyx": "from .b cimport (\n    f,\n)", "b.pxd": "from . cimport a"},
+        {"a.py": "from .b import f", "b.pyx": "def f():\n    import rtree_py.a"},
+    ],
+)
+def test_a_circle_would_be_caught(files, tmp_path):
+    (package := tmp_path / "rtree_py").mkdir()
+    for name, text in files.items():
+        (package / name).write_text(text)
+    with pytest.raises(graphlib.CycleError):
+        graphlib.TopologicalSorter(import_graph(package)).prepare()
 
 
 def test_every_layer_is_listed():

@@ -23,9 +23,10 @@ from numpy.typing import NDArray
 from .._core.nodes.node import NODE
 from .._core.runtime.thread_pool import Threads
 from .section import damaged
+from .version_1 import upgrade
 
 MAGIC = b"\x89RTREE\r\n"
-VERSION = 1
+VERSION = 2
 PREAMBLE = struct.Struct("<8sQQQ")  # The magic, the version, the file's size, the document's size.
 CHECKSUM = struct.Struct("<I")
 ALIGNMENT = 16
@@ -107,7 +108,7 @@ def _replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 def read_file(path: str | os.PathLike[str]) -> Any:
-    """The document that `write_file` was given. Its arrays are views of one buffer."""
+    """The document that `write_file` was given, in today's version, with views of one buffer."""
     with Path(path).open("rb") as file:
         preamble = file.read(PREAMBLE.size)
         if len(preamble) < PREAMBLE.size or not preamble.startswith(MAGIC):
@@ -128,7 +129,8 @@ def read_file(path: str | os.PathLike[str]) -> Any:
             file.readinto(piece)
         if file.read(CHECKSUM.size) != _checksum([preamble, body]):
             raise damaged("its checksum does not match")
-    return _parse(body[:text_size].tobytes(), body[text_size:])
+    document = _parse(body[:text_size].tobytes(), body[text_size:])
+    return upgrade(document) if version == 1 else document
 
 
 def _parse(text: bytes, unread: NDArray[np.uint8]) -> Any:

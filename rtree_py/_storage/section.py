@@ -1,23 +1,16 @@
 """Take values out of a document that is not trusted."""
 
 import sys
-from functools import cache
-from typing import Any, TypeVar, cast, get_args, get_type_hints
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Record = TypeVar("Record")
 LARGEST = sys.float_info.max
 
 
 def damaged(reason: str) -> ValueError:
     return ValueError(f"The saved model is damaged: {reason}.")
-
-
-@cache
-def _field_types(kind: type) -> dict[str, tuple[type, ...]]:
-    return {key: get_args(hint) or (hint,) for key, hint in get_type_hints(kind).items()}
 
 
 class Section:
@@ -50,13 +43,6 @@ class Section:
         text: str = self.value(key, str)
         self.require(key, text in choices)
         return text
-
-    def record(self, kind: type[Record], **known: Any) -> Record:
-        """A named tuple, whose fields are `known` or hold single values of their declared types."""
-        for key, types in _field_types(cast(type, kind)).items():
-            if key not in known:
-                known[key] = self.value(key, *types)
-        return kind(**known)
 
     def array(
         self,

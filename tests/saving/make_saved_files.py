@@ -1,39 +1,78 @@
-"""Record a file of each model, and its predictions, for a new version of the format.
+"""Record a file of each kind of model, with its answers, for a release's version of the format.
 
-Files of a version that is already recorded are never made again: they are the promise.
+Run it with that release. A file that is already recorded is never made again: it is the promise.
 """
 
+import datetime
 import json
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from saved_models import MODELS, mixed_table
 
 import rtree_py as rt
 from rtree_py._storage.container import VERSION
 
+RECORDED = [
+    "tree that stops rows",
+    "tree with an offset",
+    "pruned tree",
+    "remeasured class tree",
+    "tree of a two-class forest",
+    "two-class forest",
+    "class forest",
+    "exact boosting",
+    "Poisson boosting",
+    "two-class boosting",
+    "class boosting",
+    "BART",
+    "probit BART",
+]
+
 
 def new_rows():
-    rows = rt.datasets.load("carseats")[::20]
-    return rows.assign(Price=rows["Price"].mask(rows.index % 3 == 0))
+    """Rows like `mixed_table`'s, with missing values and an unseen level, and no random numbers."""
+    i = np.arange(8)
+    dawn = pd.Timestamp("2020-01-01", tz=datetime.timezone(datetime.timedelta(hours=2)))
+    return pd.DataFrame(
+        {
+            "x": [-1.5, np.nan, 0.1, 0.8, -0.4, 2.0, np.nan, 0.4],
+            "few": ["a", "b", None, "c", "d", "unseen", "b", "a"],
+            "many": pd.Categorical(i * 7 % 40),
+            "grade": pd.Categorical(i % 5, ordered=True),
+            "day": dawn + pd.to_timedelta(i * 311 % 900, unit="D"),
+            "wait": pd.to_timedelta(i * 13 % 50, unit="min"),
+            "w": 0.6 + i / 6,
+            "flag": i % 3 == 0,
+        }
+    )
 
 
-def predictions(model):
+def numbers(model):
+    """What a loaded model must go on answering, however its printouts change."""
     rows = new_rows()
-    found = {"predict": model.predict(rows, "prob" if model.classes else None)}
-    if isinstance(model, rt.ForestFit):
-        found["quantiles"] = model.predict_quantiles(rows)
-    return {name: values.to_numpy().tolist() for name, values in found.items()}
+    found = {
+        "predict": model.predict(rows, "prob" if model.classes else None),
+        "importance": model.importance()[model.terms],
+    }
+    if isinstance(model, rt.TreeFit):
+        found |= {"where": model.predict(rows, "where"), "nodes": model.frame[["n", "dev"]]}
+    elif isinstance(model, rt.ForestFit):
+        found |= {"error": model.oob_error, "curve": model.oob_curve()}
+    elif isinstance(model, rt.BoostFit):
+        found |= {"link": model.predict(rows, "link", num_trees=1), "error": model.train_error}
+    else:
+        found |= {"interval": model.predict_interval(rows), "trace": model.trace}
+    return {name: np.asarray(values, float).tolist() for name, values in found.items()}
 
 
 if __name__ == "__main__":
     folder = Path(__file__).with_name(f"version_{VERSION}")
-    folder.mkdir()
-    data, formula = rt.datasets.load("carseats"), "Sales ~ . - Income + sqrt(Income)"
-    models = {
-        "tree": rt.tree("ShelveLoc ~ .", data),
-        "forest": rt.random_forest(formula, data, num_trees=3, max_depth=4, quantiles=True, seed=1),
-        "boost": rt.boost(formula, data, num_trees=10, interaction_depth=3, cv_folds=3, seed=1),
-        "bart": rt.bart(formula, data, num_trees=5, num_draws=5, burn_in=50, seed=1),
-    }
-    for name, model in models.items():
-        model.save(folder / f"{name}.rtree")
-    expected = {name: predictions(model) for name, model in models.items()}
-    (folder / "predictions.json").write_text(json.dumps(expected) + "\n")
+    folder.mkdir(exist_ok=True)
+    for name in RECORDED:
+        path = folder / f"{name.lower().replace(' ', '-')}-mixed.rtree"
+        if not path.exists():
+            model = MODELS[name](mixed_table(120))
+            model.save(path)
+            path.with_suffix(".json").write_text(json.dumps(numbers(model)) + "\n")

@@ -27,7 +27,7 @@ def path(tmp_path):
     return tmp_path / "model"
 
 
-def container(text, arrays=b"", version=1):
+def container(text, arrays=b"", version=2):
     """A file laid out as docs/saving.md says."""
     text += b" " * (-len(text) % 16)
     size = 32 + len(text) + len(arrays) + 4
@@ -57,7 +57,8 @@ def declaring(*array):
 
 FILES = {
     "a pickle": (pickle.dumps(list(range(99))), "not a model saved by rtree_py"),
-    "newer": (container(b"{}", version=2), "format version 2.*upgrade"),
+    "newer": (container(b"{}", version=3), "format version 3.*upgrade"),
+    "an empty version 1": (container(b"{}", version=1), "damaged"),
     "longer": (container(b"{}") + b"\0", "should have"),
     "terabytes": (declaring("float64", 10**6, 10**6), "does not fit"),
     "empty but endless": (declaring("float64", 0, 2**39, 2**39), "damaged"),
@@ -91,6 +92,8 @@ def assert_refused(name, change, reason, path):
     ("name", "entry", "value", "reason"),
     [
         ("tree", "kind", "os.system", "kind"),
+        ("tree", "response.kind", "classes", "response.kind"),
+        ("tree", "options.na_action", "forest", "na_action"),
         ("tree", "tree.nodes.offset.0", -1, "before its parent"),
         ("tree", "tree.nodes.offset.0", 2**31 - 1, "outside its tree"),
         ("tree", "tree.nodes.offset.0", 2, "one parent"),

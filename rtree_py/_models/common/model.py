@@ -17,6 +17,7 @@ from .alignment import AlignsOnArrival
 from .arguments import one_of, optional_whole_number
 from .dependence import Grid, make_grid
 from .running import thread_count
+from .saved_form import write_model
 from .training import row_weights
 
 if TYPE_CHECKING:
@@ -245,9 +246,7 @@ class Model(AlignsOnArrival, ABC):
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     fit.save(pathlib.Path(folder, "mcycle.rtree"))
         """
-        from ..saving import save  # It imports every kind of model.
-
-        save(self, path)
+        write_model(path, self, self._schema, self.call)
 
 
 class Ensemble(Model):

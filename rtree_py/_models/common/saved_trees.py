@@ -1,18 +1,27 @@
-"""Read the node store from a file, and check all that the core will index with."""
+"""The node store in a file. Reading checks all that the core will index with."""
+
+from typing import Any
 
 import numpy as np
 
-from ..._core.forest.forest import LeafRows
 from ..._core.nodes.node import NODE
-from ..._core.nodes.store import Tree, Trees
+from ..._core.nodes.store import FloatArray, Trees
 from ..._core.nodes.validation import find_fault
 from ..._frame import Schema, Term
 from ..._storage import LARGEST, Section, damaged
-from .training import WEIGHT_RANGE, terms_of
+from .training import terms_of
 
-ANY_LEAF = np.nan, np.nan  # A single tree keeps its values apart from its nodes.
 LARGEST_WEIGHT, LARGEST_COUNT = 1e300, 2.0**53  # What a fit accepts as their totals.
-ROUNDING = 1e-6
+
+
+def write_trees(trees: Trees) -> dict[str, Any]:
+    return {
+        "nodes": trees.nodes,
+        "rules": trees.rules,
+        "levels": trees.levels,
+        "starts": trees.starts,
+        "n_terms": trees.n_terms,
+    }
 
 
 def read_trees(
@@ -54,35 +63,16 @@ def _check_times(trees: Trees, terms: dict[int, Term]) -> None:
                 raise damaged(f"a cut on {term.name!r} is not a time") from None
 
 
-def read_tree(saved: Section, schema: Schema) -> Tree:
-    trees = read_trees(saved, schema, 1, ANY_LEAF)
-    n_nodes, classes = len(trees.nodes), schema.response.classes
-    weight = saved.array("weight", n_nodes, low=0, high=LARGEST_WEIGHT)
-    count = saved.array("count", n_nodes, low=0, high=LARGEST_COUNT)
-    deviance, shares = saved.array("deviance", n_nodes), None
-    if classes is None:
-        value = saved.array("value", n_nodes)
-    else:
-        value = saved.array("value", n_nodes, len(classes), low=0, high=LARGEST_WEIGHT)
-        if "fitted_shares" in saved:
-            shares = saved.array("fitted_shares", *value.shape, low=0, high=1 + ROUNDING)
-        else:
-            saved.require("weight", weight.all())
-        saved.require("value", (abs(value.sum(axis=1) - weight) <= ROUNDING * weight[0]).all())
-    return trees.with_details(weight, count, deviance, value, shares)
+def read_node_weights(saved: Section, trees: Trees) -> FloatArray | None:
+    """The training weight that reached each node, which version 1 did not keep for every model."""
+    if "node_weights" not in saved:
+        return None
+    return saved.array("node_weights", len(trees.nodes), low=0, high=LARGEST_WEIGHT)
 
 
-def read_leaf_rows(saved: Section, trees: Trees) -> LeafRows:
-    responses, weights = saved.array("responses", None), None
-    n_rows = len(responses)
-    saved.require("responses", n_rows and (responses[:-1] <= responses[1:]).all())
-    if "weights" in saved:
-        weights = saved.array("weights", n_rows, low=0, high=LARGEST_WEIGHT)
-        # A share of a leaf that rounded to 0 would list its row twice.
-        saved.require("weights", 0 < weights.min() >= weights.max() / WEIGHT_RANGE)
-    members = saved.array("members", len(trees), n_rows, dtype=np.int32, low=0, high=n_rows - 1)
-    limits = saved.array("limits", len(trees.nodes), dtype=np.int32, low=0, high=n_rows)
-    falls = limits[1:] < limits[:-1]
-    falls[trees.starts[1:-1] - 1] = False
-    saved.require("limits", not falls.any() and (limits[trees.starts[1:] - 1] == n_rows).all())
-    return LeafRows(responses, weights, members, limits)
+def needs_refit(purpose: str, lacking: str) -> ValueError:
+    """The error for a question that a model from an older file cannot answer."""
+    return ValueError(
+        f"{purpose} needs {lacking}, which the release that saved this model did not keep; "
+        "refit the model"
+    )

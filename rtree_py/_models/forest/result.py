@@ -20,7 +20,7 @@ from ..common.dependence import Grid, average_leaves, mean_offset
 from ..common.model import Ensemble, Rows, split_shares, sum_by_term
 from ..common.running import run_batches
 from ..common.training import target_of
-from ..tree.options import IN_FOREST, TreeControl, TreeOptions
+from ..tree.options import TreeControl, TreeOptions
 from ..tree.result import TreeFit
 from .out_of_bag import OutOfBag, OutOfBagScores
 
@@ -274,7 +274,7 @@ class ForestFit(Ensemble):
         min_size = max(options.min_node_size + 1, 2 * options.min_bucket)
         control = TreeControl(options.min_bucket, min_size, 0.0)
         shared = self._schema, f"{self.call}.get_tree({index})", None, self._num_threads
-        return TreeFit(*shared, self._forest.tree(index), TreeOptions(control, na_action=IN_FOREST))
+        return TreeFit(*shared, self._forest.tree(index), TreeOptions(control, stops_rows=False))
 
     def _importance(self, kind: str) -> FloatArray:
         terms, n_terms = self._forest.trees.nodes["term"], self._forest.trees.n_terms

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from ..common.arguments import number, whole_number
 
 MINCUT, MINSIZE = 5, 10
-IN_FOREST = "forest"  # The `na_action` of a tree that was taken from one.
 
 
 class TreeControl(NamedTuple):
@@ -26,6 +25,7 @@ class TreeOptions(NamedTuple):
     max_leaves: int | None = None
     factor_split: str = "subsets"
     na_action: str = "keep"
+    stops_rows: bool = True  # At a split that cannot place them. In an ensemble's tree they go on.
 
 
 def tree_control(

@@ -24,7 +24,7 @@ from ..common.arguments import (
 from ..common.dependence import Grid, average_leaves, mean_offset
 from ..common.model import Model, Rows, split_shares, sum_by_term
 from .losses import ScoredRows, remeasure, route_new_rows
-from .options import IN_FOREST, TreeControl, TreeOptions
+from .options import TreeControl, TreeOptions
 from .rows import RowFacts, row_facts
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ class TreeFit(Model):
     @property
     def _stops(self) -> bool:
         """Whether a row stops where a split cannot place it. In a forest's tree it goes on."""
-        return self._options.na_action != IN_FOREST
+        return self._options.stops_rows
 
     def _route(self, newdata: Any, nwts: Any) -> ScoredRows:
         threads = self._threads(np.inf)
