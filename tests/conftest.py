@@ -39,6 +39,6 @@ def california(load):
 
 
 @pytest.fixture(params=[0, np.inf], ids=["histograms", "sorted bins"])
-def each_feed(request, monkeypatch):
-    """Boost through both feeds; tables as small as the tests' would never get histograms."""
+def each_splitter(request, monkeypatch):
+    """Boost through both splitters; tables as small as the tests' would never get histograms."""
     monkeypatch.setattr("rtree_py._core.boost.boosting.BIN_COST", request.param)

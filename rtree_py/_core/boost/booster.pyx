@@ -51,7 +51,7 @@ cdef class Booster:
             self.steppers[i] = <void*>stepper
             stepper.follow(&self.loss)
             if sampler is not None:
-                stepper.feed.included = sampler.included
+                stepper.splitter.included = sampler.included
         with nogil:
             self.update(-1, True)
 

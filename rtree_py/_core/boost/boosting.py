@@ -13,10 +13,10 @@ from ..data.bins import move_cuts_between_bins
 from ..data.columns import Columns
 from ..data.presort import sort_columns
 from ..data.sampling import Sampler
-from ..grow.exact_splitter import SortedFeed
-from ..grow.grower import Feed
-from ..grow.histogram_splitter import BinnedFeed
-from ..grow.settings import ALONE, Response, Settings, SortedTable, Terms
+from ..grow.exact_splitter import ExactSplitter
+from ..grow.grower import Splitter
+from ..grow.histogram_splitter import HistogramSplitter
+from ..grow.settings import ALONE, Settings, SortedTable, Targets, Terms
 from ..nodes.store import FloatArray, IntArray, Trees, concatenate
 from ..predict.predict import sum_leaves
 from ..runtime.thread_team import Team
@@ -88,20 +88,20 @@ class BoostResult(NamedTuple):
     columns: BinnedTable | FloatArray  # The fit's own copy.
 
 
-def _feeds(
+def _splitters(
     columns: BinnedTable | FloatArray, plan: BoostPlan, weighted: bool, team: Team
-) -> Callable[[Team], Feed]:
-    """What makes a feed for a team."""
+) -> Callable[[Team], Splitter]:
+    """What makes a splitter for a team."""
     if isinstance(columns, BinnedTable):
         n_leaves = plan.settings.max_leaves or 1
         # A tree's histograms cost by the bin, even when most bins are empty; sorted rows do not.
         by_bins = (2 * n_leaves - 3) * columns.n_bins.mean()
         if BIN_COST * by_bins < len(columns.by_row) * np.log2(n_leaves):
-            return partial(BinnedFeed, columns, plan.settings, weighted)
+            return partial(HistogramSplitter, columns, plan.settings, weighted)
         columns = np.take_along_axis(columns.low, columns.by_term.astype(np.intp), 1)
     table = SortedTable(columns, plan.terms, sort_columns(columns, plan.terms.kinds, team))
-    everyone = Response(included=np.ones(columns.shape[1], np.bool_))
-    return partial(SortedFeed, table, everyone, plan.settings, room=columns.shape[1])
+    everyone = Targets(included=np.ones(columns.shape[1], np.bool_))
+    return partial(ExactSplitter, table, everyone, plan.settings, room=columns.shape[1])
 
 
 def _tree_teams(n_outputs: int, team: Team) -> list[Team]:
@@ -138,9 +138,9 @@ def boost_table(
         kept = bin_columns(columns, plan.terms, plan.max_bins, team)
         rare = rare_counts(kept, y, plan.loss.n_outputs)
         plan = plan._replace(settings=plan.settings._replace(rare_counts=rare))
-    feed_for = _feeds(kept, plan, plan.loss.curved or weights is not None, team)
+    splitter_for = _splitters(kept, plan, plan.loss.curved or weights is not None, team)
     steppers = [
-        Stepper(feed_for(each), plan.settings, plan.shrinkage, each)
+        Stepper(splitter_for(each), plan.settings, plan.shrinkage, each)
         for each in _tree_teams(plan.loss.n_outputs, team)
     ]
     start = best_constant(plan.loss, outcome)

@@ -1,7 +1,8 @@
 cimport cython
 from libc.stdint cimport int8_t, int32_t
 
-from ..grow.grower cimport Builder, Feed, Grower
+from ..grow.builder cimport Builder
+from ..grow.grower cimport Splitter, Grower
 from .losses cimport Loss
 from ..runtime.memory cimport Buffer
 from ..runtime.thread_team cimport Team
@@ -20,7 +21,7 @@ cdef struct Branch:
 cdef class Stepper:
     cdef const Loss* loss
     cdef Grower grower
-    cdef Feed feed
+    cdef Splitter splitter
     cdef readonly Builder builder
     cdef Team team
     cdef double shrinkage

@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY, log1p
 
-from ..grow.grower cimport COUNT, GAIN, VALUE, WEIGHT, details_at, node_at
+from ..grow.builder cimport COUNT, GAIN, VALUE, WEIGHT, details_at, node_at
 from .losses cimport GAUSSIAN, LAPLACE, MULTINOMIAL, POISSON, QUANTILE
 from ..runtime.memory cimport address, allocate, extend
 from ..nodes.node cimport Node
@@ -18,9 +18,9 @@ cdef double LONGEST_STEP = 10
 
 @cython.final
 cdef class Stepper:
-    def __init__(self, Feed feed, settings, double shrinkage, Team team):
+    def __init__(self, Splitter splitter, settings, double shrinkage, Team team):
         self.memory, self.shrinkage, self.team = [settings], shrinkage, team
-        self.feed, self.builder, self.grower = feed, feed.builder, Grower(feed, settings)
+        self.splitter, self.builder, self.grower = splitter, splitter.builder, Grower(splitter, settings)
         self.directions = <const int8_t*>address(settings.directions, np.int8)
         self.branches, self.gains = Buffer(sizeof(Branch)), Buffer(sizeof(double))
 
@@ -37,11 +37,11 @@ cdef class Stepper:
 
     cdef int grow(self, Py_ssize_t output) except -1 nogil:
         cdef Py_ssize_t node, start = output * self.loss.n_rows
-        self.feed.items.y, self.feed.items.weight = self.loss.targets + start, self.loss.weights
+        self.splitter.items.y, self.splitter.items.weight = self.loss.targets + start, self.loss.weights
         if self.loss.curvatures != NULL:
-            self.feed.items.weight = self.loss.curvatures + start
+            self.splitter.items.weight = self.loss.curvatures + start
         self.grower.grow()
-        self.leaves = self.feed.find_leaves()
+        self.leaves = self.splitter.find_leaves()
         cdef Py_ssize_t n_nodes = self.builder.details.length
         self.branches.length = 0
         cdef Branch* branches = <Branch*>extend(self.branches, n_nodes)
@@ -84,7 +84,7 @@ cdef class Stepper:
             if node_at(self.builder, node).offset == 0:
                 place += <Py_ssize_t>details_at(self.builder, node)[COUNT]
         for row in range(self.loss.n_rows):
-            if self.feed.included == NULL or self.feed.included[row]:
+            if self.splitter.included == NULL or self.splitter.included[row]:
                 place = branches[self.leaves[row]].end
                 branches[self.leaves[row]].end += 1
                 self.residuals[place] = self.loss.y[row] - self.loss.scores[row]

@@ -2,12 +2,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.sampling import Sampler
-from ..grow.settings import Response, Settings, SortedTable
+from ..grow.settings import Settings, SortedTable, Targets
 from ..nodes.store import FloatArray, Trees
 
 def grow_bagged(
     table: SortedTable,
-    response: Response,
+    response: Targets,
     settings: Settings,
     sampler: Sampler,
     seeds: NDArray[np.uint64],

@@ -2,10 +2,11 @@
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from ..grow.grower cimport COUNT, IMPURITY, VALUE, WEIGHT, Builder, Grower, details_at, node_at
+from ..grow.builder cimport COUNT, IMPURITY, VALUE, WEIGHT, Builder, details_at, node_at
+from ..grow.grower cimport Grower
 from ..runtime.memory cimport Buffer, address, extend
 from ..data.sampling cimport Sampler
-from ..grow.exact_splitter cimport SortedFeed
+from ..grow.exact_splitter cimport ExactSplitter
 
 import numpy as np
 
@@ -45,24 +46,24 @@ def grow_bagged(table, response, settings, Sampler sampler, seeds):
     and for each tree a bit per row that is out of its bag."""
     cdef Py_ssize_t tree, n_trees = len(seeds), n_classes = settings.n_classes
     cdef Py_ssize_t n_bytes = (sampler.n_rows + 7) >> 3
-    cdef SortedFeed feed = SortedFeed(table, response, settings, Team(), room=sampler.n_rows)
-    cdef Grower grower = Grower(feed, settings)
+    cdef ExactSplitter splitter = ExactSplitter(table, response, settings, Team(), room=sampler.n_rows)
+    cdef Grower grower = Grower(splitter, settings)
     cdef Buffer draws = Buffer(sizeof(uint32_t)), impurities = Buffer(sizeof(double))
     cdef Buffer shares = Buffer(max(n_classes, 1) * sizeof(double))
     cdef const uint64_t* seed = <const uint64_t*>address(seeds, np.uint64)
     out_of_bag = np.empty((n_trees, n_bytes), np.uint8)
     cdef uint8_t* marks = <uint8_t*>address(out_of_bag, np.uint8)
-    feed.included = sampler.included
+    splitter.included = sampler.included
     if sampler.replace or sampler.groups != NULL:
-        feed.items.weight = feed.items.count = sampler.counts
+        splitter.items.weight = splitter.items.count = sampler.counts
     with nogil:
         for tree in range(n_trees):
-            feed.random_state = seed[tree]
-            sampler.draw(&feed.random_state, marks + tree * n_bytes)
+            splitter.random_state = seed[tree]
+            sampler.draw(&splitter.random_state, marks + tree * n_bytes)
             grower.grow()
-            keep_tree(feed.builder, n_classes, draws, impurities, shares)
+            keep_tree(splitter.builder, n_classes, draws, impurities, shares)
     return (
-        feed.builder.trees(feed.n_terms),
+        splitter.builder.trees(splitter.n_terms),
         draws.to_array(np.uint32),
         impurities.to_array(np.float64),
         shares.to_array(np.float64).reshape(-1, max(n_classes, 1)),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..data.columns import Columns
 from ..data.sampling import Sampler
-from ..grow.settings import Response, Settings, SortedTable
+from ..grow.settings import Settings, SortedTable, Targets
 from ..nodes.node import sum_upward
 from ..nodes.store import (
     LEVEL_LIST,
@@ -104,7 +104,7 @@ class LeafRows(NamedTuple):
 
 class ForestPlan(NamedTuple):
     table: SortedTable
-    response: Response
+    response: Targets
     settings: Settings
     n_classes: int
     fraction: float

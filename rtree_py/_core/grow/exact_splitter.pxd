@@ -3,13 +3,14 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from ..split.criteria cimport Items
 from ..predict.partition_walk cimport Descent
 from ..data.ranked_rows cimport Entry
-from .grower cimport Feed, Open
+from .builder cimport Open
+from .grower cimport Splitter
 from ..split.scan cimport Split
-from .row_cache cimport Scope
+from .row_cache cimport RowCache
 from ..runtime.thread_team cimport Team
 
 cdef enum:
-    MAX_SCOPES = 5
+    MAX_CACHES = 5
 
 
 cdef struct Worker:
@@ -17,7 +18,7 @@ cdef struct Worker:
     Entry* spare
 
 
-cdef class SortedFeed(Feed):
+cdef class ExactSplitter(Splitter):
     cdef Py_ssize_t n_rows, n_terms, n_parts, stride, mtry, sort_below
     cdef const double* values
     cdef const uint8_t* kinds
@@ -30,8 +31,8 @@ cdef class SortedFeed(Feed):
     cdef const int32_t* drawable
     cdef Py_ssize_t n_drawable
     cdef int32_t* terms  # The same, shuffled.
-    cdef Scope scopes[MAX_SCOPES]  # From large to small; number 0 stands for the table.
-    cdef int n_scopes
+    cdef RowCache caches[MAX_CACHES]  # From large to small; number 0 stands for the table.
+    cdef int n_caches
     cdef uint32_t* new_rows
     cdef bint list_ordered
     cdef Descent descent
@@ -44,9 +45,9 @@ cdef class SortedFeed(Feed):
     cdef list memory
     cdef uint64_t random_state
 
-    cdef int prepare_scopes(self, Py_ssize_t largest) except -1
+    cdef int prepare_caches(self, Py_ssize_t largest) except -1
     cdef Items* items_of(self, const Open* leaf) noexcept nogil
-    cdef void narrow_scope(self, Open* leaf) noexcept nogil
+    cdef void narrow_cache(self, Open* leaf) noexcept nogil
     cdef Entry* home(self, const Open* leaf) noexcept nogil
     cdef bint shares_work(self, const Open* leaf) noexcept nogil
     cdef void enter(self, const Open* leaf, int worker) noexcept nogil

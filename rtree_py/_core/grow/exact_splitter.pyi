@@ -1,15 +1,15 @@
 from ..runtime.thread_team import Team
-from .grower import Feed
-from .settings import Response, Settings, SortedTable
+from .grower import Splitter
+from .settings import Settings, SortedTable, Targets
 
-class SortedFeed(Feed):
+class ExactSplitter(Splitter):
     def __init__(
         self,
         table: SortedTable,
-        response: Response,
+        response: Targets,
         settings: Settings,
         team: Team,
         *,
         room: int | None = None,
-        parent: SortedFeed | None = None,
+        parent: ExactSplitter | None = None,
     ) -> None: ...

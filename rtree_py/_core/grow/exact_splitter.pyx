@@ -1,4 +1,4 @@
-"""The exact feed: a node is one range of every column's sorted entries.
+"""The exact splitter: a node is one range of every column's sorted entries.
 
 A split partitions each column's range stably, so the children are sorted too. That is wasted on
 the columns that a forest will not draw; so nodes of up to `sort_below` rows keep only the first
@@ -17,12 +17,12 @@ from ..data.ranked_rows cimport (
     rank_of, row_of, sort_entries,
 )
 from ..split.factors cimport Levels
-from .grower cimport VALUE, Builder, details_at, node_at
+from .builder cimport VALUE, Builder, details_at, node_at
 from ..runtime.intrinsics cimport prefetch
 from ..runtime.memory cimport address, allocate, allocate_entries
 from ..nodes.node cimport FACTOR, LEAF, MISSING_LEFT, ORDERED, Cut, Node, Store, side_of
 from ..runtime.random cimport random_below
-from .row_cache cimport fill_scope, prepare_scope, renumber
+from .row_cache cimport fill_cache, prepare_cache, renumber
 from ..split.search cimport Searcher
 from ..runtime.thread_team cimport Task, tick
 from ..predict.dense_walk cimport BLOCK_ROWS, Block, walk
@@ -35,22 +35,22 @@ cdef enum:
     STOPPED = 2
     CUT_PENDING = 128  # A rule bit: the cut holds the rows on either side of it, for now.
     AHEAD = 16
-    LEAST_SCOPED = 64
+    LEAST_CACHED = 64
 
 # The sizes at which a branch is numbered afresh: for each level of cache, and for registers.
-SCOPE_SIZES = (1 << 20, 65536, 8192, FEW_ROWS)
+CACHE_SIZES = (1 << 20, 65536, 8192, FEW_ROWS)
 
 
-cdef class SortedFeed(Feed):
+cdef class ExactSplitter(Splitter):
     """Feeds `table` and `response` to a grower.
 
     With `room`, each tree filters the table's order down to its sample, of at most that many rows.
-    Without it, growing rearranges the table's own order. With `parent`, the feed works on some of
-    that feed's nodes, on another thread.
+    Without it, growing rearranges the table's own order. With `parent`, the splitter works on some of
+    that splitter's nodes, on another thread.
     """
 
     def __init__(
-        self, table, response, settings, Team team, *, room=None, SortedFeed parent=None
+        self, table, response, settings, Team team, *, room=None, ExactSplitter parent=None
     ):
         cdef Searcher searcher
         cdef Py_ssize_t i, largest = table.values.shape[1] if room is None else room
@@ -83,7 +83,7 @@ cdef class SortedFeed(Feed):
             self.sorted_here = allocate_entries(self.memory, i)
             self.best_here = allocate_entries(self.memory, i)
         elif settings.max_leaves is None and team.size == 1:
-            self.prepare_scopes(largest)
+            self.prepare_caches(largest)
         if settings.max_leaves is not None:  # As in boosting, which calls `find_leaves`.
             self.descent = Descent(Columns(table.values, self.n_rows), BLOCK_ROWS, False)
         if self.mtry:
@@ -100,39 +100,39 @@ cdef class SortedFeed(Feed):
             self.workers[i].searcher = <void*>searcher
             self.workers[i].spare = allocate_entries(self.memory, largest + 1)
 
-    cdef int prepare_scopes(self, Py_ssize_t largest) except -1:
-        """A scope is reused by one branch after another, so growth must be depth first."""
-        sizes = [size for size in SCOPE_SIZES if 4 * size <= self.n_rows]
-        for self.n_scopes, size in enumerate(sizes, 1):
-            prepare_scope(&self.scopes[self.n_scopes], min(size, largest), self.memory)
+    cdef int prepare_caches(self, Py_ssize_t largest) except -1:
+        """A cache is reused by one branch after another, so growth must be depth first."""
+        sizes = [size for size in CACHE_SIZES if 4 * size <= self.n_rows]
+        for self.n_caches, size in enumerate(sizes, 1):
+            prepare_cache(&self.caches[self.n_caches], min(size, largest), self.memory)
         if sizes:
             self.new_rows = <uint32_t*>allocate(self.memory, self.n_rows, sizeof(uint32_t))
         return 0
 
     cdef Items* items_of(self, const Open* leaf) noexcept nogil:
-        return &self.scopes[leaf.scope].items if leaf.scope else &self.items
+        return &self.caches[leaf.cache].items if leaf.cache else &self.items
 
-    cdef void narrow_scope(self, Open* leaf) noexcept nogil:
-        """Move the node to the smallest scope that holds it."""
-        cdef int scope = leaf.scope
+    cdef void narrow_cache(self, Open* leaf) noexcept nogil:
+        """Move the node to the smallest cache that holds it."""
+        cdef int cache = leaf.cache
         cdef Py_ssize_t term, size = leaf.size
-        while scope < self.n_scopes and size <= self.scopes[scope + 1].capacity:
-            scope += 1
-        if scope == leaf.scope or size < LEAST_SCOPED:
+        while cache < self.n_caches and size <= self.caches[cache + 1].capacity:
+            cache += 1
+        if cache == leaf.cache or size < LEAST_CACHED:
             return
         cdef const Entry* entries = self.home(leaf)
         cdef bint uncached = self.items_of(leaf).uncached
-        fill_scope(
-            &self.scopes[scope], self.items_of(leaf), self.scopes[leaf.scope].origins, entries,
+        fill_cache(
+            &self.caches[cache], self.items_of(leaf), self.caches[leaf.cache].origins, entries,
             size, self.new_rows,
         )
         for term in range(self.n_terms):
             renumber(self.order + term * self.stride + leaf.start, size, self.new_rows, uncached)
-        leaf.scope = scope
+        leaf.cache = cache
 
     cdef int open_root(self, Open* root) except -1 nogil:
         cdef Py_ssize_t term
-        root.start, root.size, root.scope = 0, self.n_rows, 0
+        root.start, root.size, root.cache = 0, self.n_rows, 0
         if self.source != NULL:
             root.size = keep_rows(self.source, self.n_rows, self.included, self.order)
             self.stride = root.size + 1  # Room that is never touched takes no memory.
@@ -229,7 +229,7 @@ cdef class SortedFeed(Feed):
 
     cdef int describe_split(self, Open* leaf) except -1 nogil:
         cdef const Entry* entries = self.home(leaf)
-        cdef const uint32_t* origins = self.scopes[leaf.scope].origins
+        cdef const uint32_t* origins = self.caches[leaf.cache].origins
         cdef Py_ssize_t side, row, n_left = leaf.split.n_left
         cdef Py_ssize_t n_present = count_present(entries, leaf.size)
         cdef void* searcher = self.workers[0].searcher
@@ -286,8 +286,8 @@ cdef class SortedFeed(Feed):
             self.goes_right[row_of(entries[i])] = parent.split.missing != MISSING_LEFT
 
     cdef int divide(self, Open* parent, Open* children) except -1 nogil:
-        self.narrow_scope(parent)
-        children[0].scope = children[1].scope = parent.scope
+        self.narrow_cache(parent)
+        children[0].cache = children[1].cache = parent.cache
         cdef Entry* entries = self.home(parent)
         cdef Py_ssize_t n_present = count_present(entries, parent.size)
         cdef Py_ssize_t n_left = parent.split.n_left
@@ -333,7 +333,7 @@ cdef class SortedFeed(Feed):
         """Partition the current node's ranges of these terms."""
         cdef const Open* parent = self.current
         cdef Py_ssize_t i, term, kept
-        cdef Py_ssize_t span = self.scopes[parent.scope].capacity if parent.scope else self.n_rows
+        cdef Py_ssize_t span = self.caches[parent.cache].capacity if parent.cache else self.n_rows
         cdef Entry* entries
         for term in range(first, end if self.n_placed < parent.size else first):
             entries, kept = self.order + term * self.stride + parent.start, 0
@@ -366,29 +366,29 @@ cdef class SortedFeed(Feed):
         return leaves
 
 
-cdef int filter_term(SortedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
-    cdef Py_ssize_t term = index + 1, n = feed.n_rows
-    keep_rows(feed.source + term * n, n, feed.included, feed.order + term * feed.stride)
-    return feed.count_work(worker, n)
+cdef int filter_term(ExactSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
+    cdef Py_ssize_t term = index + 1, n = splitter.n_rows
+    keep_rows(splitter.source + term * n, n, splitter.included, splitter.order + term * splitter.stride)
+    return splitter.count_work(worker, n)
 
 
-cdef inline Py_ssize_t first_term(SortedFeed feed, Py_ssize_t part) noexcept nogil:
-    return feed.n_terms * part // feed.n_parts
+cdef inline Py_ssize_t first_term(ExactSplitter splitter, Py_ssize_t part) noexcept nogil:
+    return splitter.n_terms * part // splitter.n_parts
 
 
-cdef int search_part(SortedFeed feed, Py_ssize_t part, int worker) except -1 nogil:
-    cdef const Open* leaf = feed.current
-    cdef const Entry* entries = feed.order + leaf.start
+cdef int search_part(ExactSplitter splitter, Py_ssize_t part, int worker) except -1 nogil:
+    cdef const Open* leaf = splitter.current
+    cdef const Entry* entries = splitter.order + leaf.start
     cdef Py_ssize_t term
     cdef Split best
-    feed.enter(leaf, worker)
-    for term in range(first_term(feed, part), first_term(feed, part + 1)):
+    splitter.enter(leaf, worker)
+    for term in range(first_term(splitter, part), first_term(splitter, part + 1)):
         best = leaf.split
-        feed.search_term(leaf, term, entries + term * feed.stride, worker, &best)
-        feed.splits[term] = best
-        feed.count_work(worker, leaf.size)
+        splitter.search_term(leaf, term, entries + term * splitter.stride, worker, &best)
+        splitter.splits[term] = best
+        splitter.count_work(worker, leaf.size)
     return 0
 
 
-cdef int partition_part(SortedFeed feed, Py_ssize_t part, int worker) except -1 nogil:
-    return feed.place(first_term(feed, part), first_term(feed, part + 1), worker)
+cdef int partition_part(ExactSplitter splitter, Py_ssize_t part, int worker) except -1 nogil:
+    return splitter.place(first_term(splitter, part), first_term(splitter, part + 1), worker)

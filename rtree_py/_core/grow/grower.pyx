@@ -1,97 +1,15 @@
-"""The grower: it decides which leaf to split next, and writes the nodes. A feed holds the rows."""
+"""The grower decides which leaf to split next. A splitter holds the rows and finds the splits."""
 
-from libc.math cimport NAN
 from libc.string cimport memcpy
 
-from ..split.criteria cimport TIE
+from ..nodes.node cimport HEAVY_RIGHT, LEAF, Node
 from ..runtime.memory cimport extend
-from ..nodes.node cimport HEAVY_RIGHT, LEAF, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS
 from ..runtime.thread_team cimport check_interrupt, tick
-
-import numpy as np
-
-from ..nodes.node import NODE
-from ..nodes.store import Trees
+from ..split.criteria cimport TIE
+from .builder cimport GAIN, details_at, node_at
 
 
-cdef class Builder:
-    """Trees as they are grown, one after another. Only the latest one's details are kept."""
-
-    def __init__(self, Py_ssize_t n_classes):
-        self.width = VALUE + max(n_classes, 1)
-        self.nodes = Buffer(sizeof(Node))
-        self.rules = Buffer(sizeof(uint8_t))
-        self.levels = Buffer(sizeof(int32_t))
-        self.starts = Buffer(sizeof(int64_t))
-        self.details = Buffer(self.width * sizeof(double))
-        (<int64_t*>extend(self.starts, 1))[0] = 0
-
-    cdef int start_tree(self) except -1 nogil:
-        self.root = self.nodes.length
-        self.details.length = 0
-        extend(self.starts, 1)
-        return self.add_leaves(1)
-
-    cdef int add_leaves(self, Py_ssize_t count) except -1 nogil:
-        cdef Node* nodes = <Node*>extend(self.nodes, count)
-        cdef uint8_t* rules = <uint8_t*>extend(self.rules, count)
-        cdef Py_ssize_t i
-        extend(self.details, count)
-        for i in range(count):
-            nodes[i].cut.value, nodes[i].term, nodes[i].offset, rules[i] = NAN, LEAF, 0, 0
-        (<int64_t*>self.starts.data)[self.starts.length - 1] = self.nodes.length
-        return 0
-
-    cdef void describe(self, const Open* leaf) noexcept nogil:
-        cdef double* details = details_at(self, leaf.node)
-        details[WEIGHT], details[COUNT] = leaf.summary.weight, leaf.summary.count
-        details[IMPURITY], details[GAIN] = leaf.summary.impurity, 0
-
-    cdef int list_levels(
-        self, Open* leaf, const int32_t* entries, Py_ssize_t n, int32_t twice_cut
-    ) except -1 nogil:
-        """Make the leaf's split one on levels, given as ``2 * level + side``."""
-        cdef Py_ssize_t i, n_right = 0
-        cdef int32_t* listed
-        for i in range(n):
-            n_right += entries[i] & 1
-        if n_right == 0:
-            leaf.cut.value = NAN
-        elif twice_cut == 0 and entries[n - 1] >> 1 < MASK_BITS:
-            leaf.rule |= LEVEL_MASKS
-            leaf.cut.masks[0] = leaf.cut.masks[1] = 0
-            for i in range(n):
-                leaf.cut.masks[entries[i] & 1] |= 1U << (entries[i] >> 1)
-        else:
-            leaf.rule |= LEVEL_LIST
-            leaf.cut.value = self.levels.length
-            listed = <int32_t*>extend(self.levels, LIST_HEADER + n)
-            listed[0], listed[1] = n, twice_cut
-            memcpy(listed + LIST_HEADER, entries, n * sizeof(int32_t))
-        return 0
-
-    cdef Store store(self) noexcept nogil:
-        cdef Store store
-        store.nodes, store.rules = <Node*>self.nodes.data, <uint8_t*>self.rules.data
-        store.levels, store.starts = <int32_t*>self.levels.data, <int64_t*>self.starts.data
-        store.n_nodes, store.n_trees = self.nodes.length, self.starts.length - 1
-        return store
-
-    def trees(self, n_terms):
-        return Trees(
-            self.nodes.to_array(NODE),
-            self.rules.to_array(np.uint8),
-            self.levels.to_array(np.int32),
-            self.starts.to_array(np.int64),
-            n_terms,
-        )
-
-    def latest_details(self):
-        """Nodes by details: weight, count, impurity, gain, and the mean or the class totals."""
-        return self.details.to_array(np.float64).reshape(-1, self.width)
-
-
-cdef class Feed:
+cdef class Splitter:
     """What the grower asks of the rows. Values go straight into the builder's details."""
 
     cdef int open_root(self, Open* root) except -1 nogil:
@@ -125,8 +43,8 @@ cdef inline bint precedes(const Open* first, const Open* second) noexcept nogil:
 cdef class Grower:
     """Grows depth first, which suits the cache, or best first when leaves are limited."""
 
-    def __init__(self, Feed feed, settings):
-        self.feed, self.builder = feed, feed.builder
+    def __init__(self, Splitter splitter, settings):
+        self.splitter, self.builder = splitter, splitter.builder
         self.queue, self.deferred = Buffer(sizeof(Open)), Buffer(sizeof(Open))
         self.min_size = max(settings.min_size, 2 * settings.min_count)
         self.min_share = settings.min_share
@@ -161,7 +79,7 @@ cdef class Grower:
         cdef Open root
         root.node = root.depth = 0
         self.builder.start_tree()
-        self.feed.open_root(&root)
+        self.splitter.open_root(&root)
         self.builder.describe(&root)
         self.min_gain = self.min_share * root.summary.impurity
         return self.grow_from(&root)
@@ -186,19 +104,19 @@ cdef class Grower:
             node.cut, node.term = parent.cut, parent.split.term
             node.offset = children[0].node - parent.node
             details_at(self.builder, parent.node)[GAIN] = parent.split.gain
-            self.feed.divide(&parent, children)
+            self.splitter.divide(&parent, children)
             if children[1].summary.weight > children[0].summary.weight * (1 + TIE):
                 parent.rule |= HEAVY_RIGHT
             self.builder.rules.data[self.builder.root + parent.node] = parent.rule
             for side in range(2):
                 self.builder.describe(&children[side])
                 searched[side] = n_leaves < self.max_leaves and self.may_split(&children[side])
-            self.feed.arrange(&parent, children, searched)
+            self.splitter.arrange(&parent, children, searched)
             for side in range(1, -1, -1):
                 if searched[side]:
                     self.offer(&children[side])
             tick(&self.unchecked, 16 * parent.size + 1000)
-        self.feed.close_tree()
+        self.splitter.close_tree()
         return 0
 
     cdef bint may_split(self, const Open* leaf) noexcept nogil:
@@ -214,7 +132,7 @@ cdef class Grower:
             (<Open*>extend(self.deferred, 1))[0] = leaf[0]
             return 0
         leaf.split.gain, leaf.split.term = self.min_gain, LEAF
-        self.feed.search(leaf)
+        self.splitter.search(leaf)
         if leaf.split.term == LEAF:
             return 0
         extend(self.queue, 1)

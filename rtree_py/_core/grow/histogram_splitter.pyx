@@ -1,4 +1,4 @@
-"""The binned feed: a node is a histogram, whose bins the scan takes as weighted rows.
+"""The histogram splitter: a node is a histogram, whose bins the scan takes as weighted rows.
 
 Only the smaller child of a split is summed; the larger takes over its parent's histogram, less
 that. The team shares a search by ranges of terms, and a long table's sums by shards of rows. In a
@@ -15,7 +15,8 @@ from ..split.criteria cimport TIE, Items, enter_node
 from ..split.thresholds cimport cut_between
 from ..data.ranked_rows cimport Entry, make_entry, missing_rank
 from ..split.factors cimport Levels
-from .grower cimport VALUE, Builder, Feed, Open, details_at, node_at
+from .builder cimport VALUE, Builder, Open, details_at, node_at
+from .grower cimport Splitter
 from .histograms cimport (
     COUNT_PLANE, MOST_UNITS, STAGGER, WEIGHT_PLANE, Layout, Scale, build_histogram, combine,
     find_extremes, pool_bins, round_to_units, total_left,
@@ -57,7 +58,7 @@ cdef struct Worker:
 
 
 @cython.final
-cdef class BinnedFeed(Feed):
+cdef class HistogramSplitter(Splitter):
     cdef Layout layout
     cdef Py_ssize_t n_rows, n_planes, n_shards
     cdef const uint8_t* by_term
@@ -378,67 +379,67 @@ cdef class BinnedFeed(Feed):
             start += shard.step if is_root else STRIPE
 
 
-cdef int measure_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
-    feed.workers[index].extremes[0] = feed.workers[index].extremes[1] = 0
-    feed.scale_rows(<Shard>feed.workers[index].shard, NULL, feed.workers[index].extremes)
+cdef int measure_shard(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
+    splitter.workers[index].extremes[0] = splitter.workers[index].extremes[1] = 0
+    splitter.scale_rows(<Shard>splitter.workers[index].shard, NULL, splitter.workers[index].extremes)
     return 0
 
 
-cdef int sum_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
-    cdef void* shard = feed.workers[index].shard
-    cdef const Layout* layout = &feed.workers[index].layout
+cdef int sum_shard(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
+    cdef void* shard = splitter.workers[index].shard
+    cdef const Layout* layout = &splitter.workers[index].layout
     cdef Py_ssize_t bin_size = layout.bin_size
     cdef const uint8_t* bins
     cdef Span span
-    if feed.parent != NULL:
-        bins = feed.by_term + feed.parent.split.term * feed.n_rows * bin_size
-        (<Shard>shard).divide(feed.parent.node, bins, bin_size, feed.goes_right)
+    if splitter.parent != NULL:
+        bins = splitter.by_term + splitter.parent.split.term * splitter.n_rows * bin_size
+        (<Shard>shard).divide(splitter.parent.node, bins, bin_size, splitter.goes_right)
     else:
-        if feed.summed.node == 0:
-            (<Shard>shard).open_root(feed.included)
-        feed.scale_rows(<Shard>shard, layout, NULL)
-    if feed.summed != NULL:
-        span = spans_of(<Shard>shard, feed.summed.node)[0]
+        if splitter.summed.node == 0:
+            (<Shard>shard).open_root(splitter.included)
+        splitter.scale_rows(<Shard>shard, layout, NULL)
+    if splitter.summed != NULL:
+        span = spans_of(<Shard>shard, splitter.summed.node)[0]
         build_histogram(
             layout, (<Shard>shard).rows + span.start, span.end - span.start,
-            feed.workers[index].packed, feed.sums_by(index),
+            splitter.workers[index].packed, splitter.sums_by(index),
         )
     return 0
 
 
-cdef int search_terms(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+cdef int search_terms(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
     """For a range of terms: add up the shards' sums, take them from the sibling, and search."""
-    cdef Py_ssize_t n_terms = feed.layout.n_terms
-    cdef Py_ssize_t first = feed.term_ranges[index], end = feed.term_ranges[index + 1]
-    cdef Py_ssize_t n = feed.layout.starts[end] - feed.layout.starts[first], plane, start, i, term
-    cdef int64_t* summed = feed.histogram(feed.sums_of(feed.summed).slot)
-    cdef void* searcher = feed.workers[worker].searcher
+    cdef Py_ssize_t n_terms = splitter.layout.n_terms
+    cdef Py_ssize_t first = splitter.term_ranges[index], end = splitter.term_ranges[index + 1]
+    cdef Py_ssize_t n = splitter.layout.starts[end] - splitter.layout.starts[first], plane, start, i, term
+    cdef int64_t* summed = splitter.histogram(splitter.sums_of(splitter.summed).slot)
+    cdef void* searcher = splitter.workers[worker].searcher
     cdef Split best
-    for plane in range(feed.n_planes):
-        start = plane * feed.layout.plane + feed.layout.starts[first]
-        for i in range(1, feed.n_shards):
-            combine(summed + start, feed.workers[i].partial + start, n, 1)
-        if feed.reduced_slot >= 0:
-            combine(feed.histogram(feed.reduced_slot) + start, summed + start, n, -1)
+    for plane in range(splitter.n_planes):
+        start = plane * splitter.layout.plane + splitter.layout.starts[first]
+        for i in range(1, splitter.n_shards):
+            combine(summed + start, splitter.workers[i].partial + start, n, 1)
+        if splitter.reduced_slot >= 0:
+            combine(splitter.histogram(splitter.reduced_slot) + start, summed + start, n, -1)
     for i in range(2):
-        if feed.searched[i] == NULL:
+        if splitter.searched[i] == NULL:
             continue
-        enter_node(&(<Searcher>searcher).scan.scorer, &feed.searched[i].summary, NULL)
+        enter_node(&(<Searcher>searcher).scan.scorer, &splitter.searched[i].summary, NULL)
         for term in range(first, end):
             best.gain = 0
-            feed.search_term(feed.searched[i], term, worker, &best)
-            feed.splits[i * n_terms + term] = best
+            splitter.search_term(splitter.searched[i], term, worker, &best)
+            splitter.splits[i * n_terms + term] = best
     return 0
 
 
-cdef int sum_and_search(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
-    sum_shard(feed, index, worker)
-    return search_terms(feed, index, worker)
+cdef int sum_and_search(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
+    sum_shard(splitter, index, worker)
+    return search_terms(splitter, index, worker)
 
 
-cdef int label_shard(BinnedFeed feed, Py_ssize_t index, int worker) except -1 nogil:
+cdef int label_shard(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
     cdef Py_ssize_t node
-    for node in range(feed.sums.length):
-        if node_at(feed.builder, node).offset == 0:
-            (<Shard>feed.workers[index].shard).label(node, feed.workers[0].layout.units)
+    for node in range(splitter.sums.length):
+        if node_at(splitter.builder, node).offset == 0:
+            (<Shard>splitter.workers[index].shard).label(node, splitter.workers[0].layout.units)
     return 0

@@ -4,7 +4,7 @@ from ..split.criteria cimport Items
 from ..data.ranked_rows cimport Entry
 
 
-cdef struct Scope:
+cdef struct RowCache:
     Py_ssize_t capacity
     Items items
     uint32_t* origins  # Each row's number in the table.
@@ -12,9 +12,9 @@ cdef struct Scope:
     uint16_t* labels
 
 
-cdef int prepare_scope(Scope* scope, Py_ssize_t capacity, list memory) except -1
-cdef void fill_scope(
-    Scope* scope, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
+cdef int prepare_cache(RowCache* cache, Py_ssize_t capacity, list memory) except -1
+cdef void fill_cache(
+    RowCache* cache, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
     uint32_t* new_rows,
 ) noexcept nogil
 cdef void renumber(

@@ -1,6 +1,6 @@
 """A branch's rows, numbered afresh.
 
-Deep in a tree a node's rows lie scattered over the table, each on a cache line of its own. A scope
+Deep in a tree a node's rows lie scattered over the table, each on a cache line of its own. A cache
 copies their responses and weights side by side, and the branch then works inside the cache.
 """
 
@@ -8,11 +8,11 @@ from ..data.ranked_rows cimport FETCH_AHEAD, fetch_rows, make_entry, rank_of, ro
 from ..runtime.memory cimport allocate
 
 
-cdef int prepare_scope(Scope* scope, Py_ssize_t capacity, list memory) except -1:
-    scope.capacity, scope.items.uncached = capacity, False
-    scope.numbers = <double*>allocate(memory, capacity, 3 * sizeof(double) + 6)
-    scope.origins = <uint32_t*>(scope.numbers + 3 * capacity)
-    scope.labels = <uint16_t*>(scope.origins + capacity)
+cdef int prepare_cache(RowCache* cache, Py_ssize_t capacity, list memory) except -1:
+    cache.capacity, cache.items.uncached = capacity, False
+    cache.numbers = <double*>allocate(memory, capacity, 3 * sizeof(double) + 6)
+    cache.origins = <uint32_t*>(cache.numbers + 3 * capacity)
+    cache.labels = <uint16_t*>(cache.origins + capacity)
     return 0
 
 
@@ -27,8 +27,8 @@ cdef inline const double* gathered(
     return out
 
 
-cdef void fill_scope(
-    Scope* scope, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
+cdef void fill_cache(
+    RowCache* cache, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
     uint32_t* new_rows,
 ) noexcept nogil:
     """Number the rows of `entries` from 0, and note their new numbers by their old ones."""
@@ -36,16 +36,16 @@ cdef void fill_scope(
     for i in range(n):
         row = row_of(entries[i])
         new_rows[row] = i
-        scope.origins[i] = row if origins == NULL else origins[row]
+        cache.origins[i] = row if origins == NULL else origins[row]
         if items.label != NULL:
-            scope.labels[i] = items.label[row]
-    scope.items.label = scope.labels
-    scope.items.y = gathered(items.y, entries, n, scope.numbers)
-    scope.items.count = scope.items.weight = gathered(items.weight, entries, n, scope.numbers + n)
+            cache.labels[i] = items.label[row]
+    cache.items.label = cache.labels
+    cache.items.y = gathered(items.y, entries, n, cache.numbers)
+    cache.items.count = cache.items.weight = gathered(items.weight, entries, n, cache.numbers + n)
     if items.count != items.weight:
-        scope.items.count = gathered(items.count, entries, n, scope.numbers + 2 * n)
+        cache.items.count = gathered(items.count, entries, n, cache.numbers + 2 * n)
     if items.label == NULL:
-        scope.items.label = NULL
+        cache.items.label = NULL
 
 
 cdef void renumber(

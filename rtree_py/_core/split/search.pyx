@@ -1,4 +1,4 @@
-"""The search of one term in one node, whatever feeds it."""
+"""The search of one term in one node, whatever splitters it."""
 
 from .criteria cimport Scorer, leave_out_missing
 from ..data.ranked_rows cimport rank_of

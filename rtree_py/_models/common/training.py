@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.data.columns import Columns
 from ..._core.data.presort import sort_columns
-from ..._core.grow.settings import Response, SortedTable, Terms
+from ..._core.grow.settings import SortedTable, Targets, Terms
 from ..._core.nodes.store import FACTOR, NUMBER, ORDERED, FloatArray
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
@@ -96,10 +96,10 @@ def refuse_class_offset(schema: Schema) -> None:
         raise ValueError(f"offset() needs a response of numbers, and {schema.response.name} is not")
 
 
-def response_of(frame: Frame) -> Response:
+def response_of(frame: Frame) -> Targets:
     """The response alone, without weights."""
     refuse_class_offset(frame.schema)
     if frame.schema.response.classes is None:
         refuse_unsquarable(frame)
-        return Response(y=target_of(frame))
-    return Response(labels=frame.y.astype(np.uint16))
+        return Targets(y=target_of(frame))
+    return Targets(labels=frame.y.astype(np.uint16))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..._core.data.columns import Columns
 from ..._core.forest.forest import Forest, ForestJoiner, ForestPlan, LeafRows, grow_trees
 from ..._core.forest.quantiles import group_by_leaf
-from ..._core.grow.settings import GINI, SQUARES, Response, Settings, SortedTable, rising_order
+from ..._core.grow.settings import GINI, SQUARES, Settings, SortedTable, Targets, rising_order
 from ..._core.nodes.store import FloatArray
 from ..._core.predict.predict import find_nodes
 from ..._frame import Frame, build_frame, caller_scope
@@ -165,7 +165,7 @@ def _plan(
     if n_classes == 1:
         raise ValueError(f"the response {frame.schema.response.name} has only one class")
     if n_classes == 2:  # The Gini total of two classes is twice the sum of squares of 0 and 1.
-        response = Response(y=frame.y)
+        response = Targets(y=frame.y)
     settings = Settings(
         GINI if n_classes > 2 else SQUARES,
         n_classes if n_classes > 2 else 0,

@@ -8,12 +8,12 @@ from ..._core.grow.settings import (
     DEVIANCE,
     GINI,
     SQUARES,
-    Response,
     Settings,
     SortedTable,
-    grow_tree,
+    Targets,
     n_log_n_table,
 )
+from ..._core.grow.single_tree import grow_tree
 from ..._core.nodes.store import BoolArray, FloatArray, Tree
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, build_frame, caller_scope
@@ -135,7 +135,7 @@ class TreePlan(NamedTuple):
     """All that growing takes besides the table, so that a fold can be grown as the tree was."""
 
     settings: Settings
-    response: Response  # Its weights are in units of `unit`, and without the counts.
+    response: Targets  # Its weights are in units of `unit`, and without the counts.
     unit: float
 
     @classmethod
@@ -187,7 +187,7 @@ class TreePlan(NamedTuple):
         )
 
 
-def _counted(response: Response, counts: FloatArray | None) -> Response:
+def _counted(response: Targets, counts: FloatArray | None) -> Targets:
     if counts is None:
         return response
     weights = counts if response.weights is None else response.weights * counts

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import rtree_py as rt
 
-pytestmark = pytest.mark.usefixtures("each_feed")
+pytestmark = pytest.mark.usefixtures("each_splitter")
 
 STEPS = {"num_trees": 8, "interaction_depth": 3, "shrinkage": 0.2}
 TERMS = "Price + Age + Advertising + Urban + factor(Education)"

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import rtree_py as rt
 
-pytestmark = pytest.mark.usefixtures("each_feed")
+pytestmark = pytest.mark.usefixtures("each_splitter")
 
 ONE_STEP = {"num_trees": 1, "shrinkage": 1}
 RESPONSES = {

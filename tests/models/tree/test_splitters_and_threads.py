@@ -47,7 +47,7 @@ def test_sorting_inside_large_nodes_gives_the_presorted_tree(n_classes):
 
 @pytest.mark.parametrize("seed", range(24))
 @pytest.mark.parametrize("max_bins", [None, 255, 1000])
-@pytest.mark.usefixtures("each_feed")
+@pytest.mark.usefixtures("each_splitter")
 def test_one_full_step_of_boosting_is_the_tree(seed, max_bins, monkeypatch):
     monkeypatch.setattr("rtree_py._core.data.binning.MOST_RARE", 0)
     random = np.random.default_rng(seed)
