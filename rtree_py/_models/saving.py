@@ -6,7 +6,7 @@ from typing import Any
 
 from .bart import saved as bart
 from .boost import saved as boost
-from .common.arguments import optional_whole_number
+from .common.running import checked_threads
 from .common.saved_form import read_model, register
 from .forest import saved as forest
 from .tree import saved as tree
@@ -28,7 +28,7 @@ def load(
     functions : dict, optional
         Those of your own functions that the formula calls, by name.
     num_threads : int, optional
-        For predictions; by default, the cores that this process may use.
+        For predictions, as in :func:`tree`.
 
     Returns
     -------
@@ -52,5 +52,8 @@ def load(
     """
     if functions is not None and not isinstance(functions, Mapping):
         raise TypeError(f"functions must be a dict such as {{'clip': clip}}, not {functions!r}")
-    num_threads = optional_whole_number("num_threads", num_threads, 1, 1024)
-    return read_model(path, functions, num_threads)
+    num_threads = checked_threads(num_threads)
+    try:
+        return read_model(path, functions, num_threads)
+    except ValueError as error:
+        raise ValueError(f"Cannot load {os.fspath(path)}. {error}") from None

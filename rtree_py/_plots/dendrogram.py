@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 
 from .._core.nodes.store import FloatArray, IntArray, Tree
 from .._frame import Schema
-from .._report.labels import describe_splits
+from .._report.labels import Room, describe_splits
 from .._report.numbers import format_number
 from .canvas import BLUE, GREY, axes_or_new, size_in_points
 from .layout import GAP, Sketch, leading_splits
@@ -22,7 +22,7 @@ WHOLE_LEAVES = 64  # A tree with more leaves than this shows only its top,
 TOP_LEAVES = 20  # which has this many tips,
 MOST_LEAVES = 256  # or up to this many if max_depth asks for them.
 USUAL_DEPTH, DEEPEST = 12, 64
-LEVEL_ROOM = 32
+LEVEL_ROOM = Room(32, 32)
 MOST_SHARES = 4
 MARK_HEIGHT = 1.1
 

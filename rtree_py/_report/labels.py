@@ -12,6 +12,8 @@ import numpy as np
 from .._core.nodes.store import LEVEL_LIST, LEVEL_MASKS, MISSING_LEFT, MISSING_RIGHT, IntArray, Tree
 from .._frame import Schema, Term
 
+MOST_LEVELS_IN_R = 32
+
 
 class Sides(NamedTuple):
     """For each split, its term's name and what follows the name on the left and on the right."""
@@ -21,12 +23,22 @@ class Sides(NamedTuple):
     right: list[str]
 
 
+class Room(NamedTuple):
+    """The characters for a list of levels, of a factor that R accepts and of a larger one."""
+
+    few_levels: int | None = None
+    many_levels: int | None = None
+
+    def for_term(self, term: Term) -> int | None:
+        return self.few_levels if len(term.levels) <= MOST_LEVELS_IN_R else self.many_levels
+
+
 def describe_splits(
-    tree: Tree, schema: Schema, splits: IntArray, pretty: int | None = 0, room: int | None = None
+    tree: Tree, schema: Schema, splits: IntArray, pretty: int | None = 0, room: Room | None = None
 ) -> Sides:
     """Label `splits`: ``" < 2.45"``, ``": Bad,Medium or NA"``, ``" is not NA"`` and so on.
 
-    A list of levels longer than `room` characters ends in a count of the rest.
+    A list of levels longer than its `room` ends in a count of the rest.
     """
     terms = tree.nodes["term"][splits].tolist()
     cuts = tree.nodes["cut"][splits].tolist()
@@ -40,9 +52,9 @@ def describe_splits(
         if has_levels(term):
             if position not in level_names:
                 level_names[position] = shorten_levels(term.levels, pretty)
-            names = level_names[position]
+            names, width = level_names[position], room and room.for_term(term)
             left, right = (
-                colon + _listing([names[level] for level in side], comma, room) if side else ""
+                colon + _listing([names[level] for level in side], comma, width) if side else ""
                 for side in tree.split_levels(node) or routed_levels(tree, node, len(names))
             )
         elif cut != cut:
@@ -62,7 +74,7 @@ def describe_splits(
 
 
 def branch_labels(
-    tree: Tree, schema: Schema, nodes: IntArray, pretty: int | None = 0, room: int | None = None
+    tree: Tree, schema: Schema, nodes: IntArray, pretty: int | None = 0, room: Room | None = None
 ) -> list[str]:
     """The condition that leads to each of `nodes` from its parent."""
     below_root = nodes != 0

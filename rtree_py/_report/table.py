@@ -6,18 +6,22 @@ import numpy as np
 
 from .._core.nodes.store import IntArray, Tree
 from .._frame import Schema
-from .labels import branch_labels, printable
+from .labels import Room, branch_labels, printable
 from .numbers import format_rounded, format_vector, format_weights
 
 PREVIEW_NODES = 255
-PREVIEW_ROOM = 200  # Characters for a list of levels.
+MANY_LEVELS_ROOM = 60
+PREVIEW_ROOM = Room(200, MANY_LEVELS_ROOM)
 FULL_DEPTH = 62  # Below this, node numbers outgrow 64 bits.
 KEPT_DIGITS = 6
 
 
-def node_table(tree: Tree, schema: Schema, *, digits: int = 4, pretty: int | None = 0) -> str:
+def node_table(
+    tree: Tree, schema: Schema, *, digits: int = 4, pretty: int | None = 0, all_levels: bool = False
+) -> str:
     """Every node in preorder, as R's ``print.tree`` shows them."""
-    return _table(tree, schema, tree.layout.preorder, digits, pretty)
+    room = None if all_levels else Room(many_levels=MANY_LEVELS_ROOM)
+    return _table(tree, schema, tree.layout.preorder, digits, pretty, room)
 
 
 def node_table_preview(tree: Tree, schema: Schema) -> str:
@@ -50,7 +54,7 @@ def _table(
     nodes: IntArray,
     digits: int,
     pretty: int | None,
-    room: int | None = None,
+    room: Room | None = None,
 ) -> str:
     columns = [
         _numbering(tree, nodes),

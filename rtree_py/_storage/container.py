@@ -7,14 +7,10 @@ the file's size allows, whatever it declares.
 import json
 import math
 import os
-import secrets
-import shutil
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -22,6 +18,7 @@ from numpy.typing import NDArray
 
 from .._core.nodes.node import NODE
 from .._core.runtime.thread_pool import Threads
+from .replacing import replacing
 from .section import damaged
 from .version_1 import upgrade
 
@@ -54,7 +51,7 @@ def write_file(
     text += b" " * (-len(text) % ALIGNMENT)
     size = PREAMBLE.size + len(text) + sum(map(len, blocks)) + CHECKSUM.size
     blocks[:0] = PREAMBLE.pack(MAGIC, VERSION, size, len(text)), text
-    with _replacing(path) as file:
+    with replacing(path) as file:
         if size < HELPED_SIZE:
             check(document)
             _write_through(file, blocks, partial(_checksum, blocks))
@@ -88,35 +85,16 @@ def _checksum(blocks: list[Any]) -> bytes:
     return CHECKSUM.pack(checksum)
 
 
-@contextmanager
-def _replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` only once it is whole."""
-    target = Path(path).resolve()  # A link keeps pointing at the model.
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save to {path}: there is no folder {target.parent}.")
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-        raise PermissionError(f"Cannot save to {path}: it is not a file that may be overwritten.")
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def read_file(path: str | os.PathLike[str]) -> Any:
     """The document that `write_file` was given, in today's version, with views of one buffer."""
-    with Path(path).open("rb") as file:
+    with open(os.fspath(path), "rb") as file:  # Path would drop a last slash.
         preamble = file.read(PREAMBLE.size)
         if len(preamble) < PREAMBLE.size or not preamble.startswith(MAGIC):
-            raise ValueError(f"{path} is not a model saved by rtree_py, or it is cut short.")
+            raise ValueError("It is not a model saved by rtree_py, or it is cut short.")
         _, version, size, text_size = PREAMBLE.unpack(preamble)
         if version > VERSION:
             raise ValueError(
-                f"{path} has format version {version}, and this rtree_py reads up to {VERSION}; "
+                f"It has format version {version}, and this rtree_py reads up to {VERSION}; "
                 "upgrade it to load the newer file."
             )
         if size != (true_size := os.fstat(file.fileno()).st_size):

@@ -123,7 +123,7 @@ class TreeRegressor(_Tree, Regressor):
     random_state : optional
         It has no effect: of two equal splits, the earlier column's is taken.
     num_threads : int, optional
-        By default, the cores that this process may use.
+        By default, the cores that this process may use, or a joblib worker's share; -1 means all.
 
     Attributes
     ----------

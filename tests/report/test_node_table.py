@@ -140,4 +140,15 @@ def test_the_prompt_shortens_long_lists_of_levels():
     fit = rt.tree("y ~ g", {"g": levels * 2, "y": [0.0, 1.0] * 1000})
     assert len(repr(fit)) < 700
     assert "more" in repr(fit)
-    assert "level 999" in str(fit)
+    assert "level 999" in fit.to_string(all_levels=True)
+
+
+def test_a_factor_of_thousands_of_levels_prints_short_lines_unless_asked():
+    tails = [f"N{number:05}" for number in range(3000)] * 2
+    data = {"tail": tails, "y": [float(int(tail[1:]) % 2) for tail in tails]}
+    fit = rt.tree("y ~ tail", data, factor_split="subsets")
+    assert max(map(len, str(fit).splitlines() + repr(fit).splitlines())) < 100
+    assert "N00012 +1493 more" in str(fit)
+    whole = fit.to_string(all_levels=True)
+    assert all(tail in whole for tail in tails[:3000])
+    assert fit.frame["cutleft"][1].count(",") == 1499

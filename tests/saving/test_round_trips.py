@@ -1,4 +1,5 @@
 import copy
+import errno
 import os
 import pickle
 import stat
@@ -237,3 +238,43 @@ def test_a_file_is_the_same_in_pieces_and_with_a_helper(tmp_path, monkeypatch, l
     fit.save(tmp_path / "pieces")
     assert (tmp_path / "pieces").read_bytes() == (tmp_path / "whole").read_bytes()
     assert str(rt.load(tmp_path / "pieces")) == str(fit)
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="chown needs root")
+@pytest.mark.parametrize("may_give_away", [True, False])
+def test_saving_over_a_file_keeps_its_owner(may_give_away, data, path, monkeypatch):
+    path.write_bytes(b"old" * 9999)
+    path.chmod(0o664)
+    os.chown(path, 1234, 4321)
+
+    def refuse(*arguments):
+        raise PermissionError
+
+    if not may_give_away:
+        monkeypatch.setattr(os, "chown", refuse)
+    MODELS["root"](data).save(path)
+    found = path.stat()
+    assert (found.st_uid, found.st_gid, stat.S_IMODE(found.st_mode)) == (1234, 4321, 0o664)
+    assert rt.load(path).n_leaves == 1
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("ending", ["/", "/.", os.sep])
+def test_a_path_that_names_a_folder_is_refused(ending, data, path):
+    with pytest.raises(IsADirectoryError, match="names a folder"):
+        MODELS["root"](data).save(f"{path}{ending}")
+    assert not list(path.parent.iterdir())
+
+
+def test_errors_name_the_users_path(data, tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.chdir(tmp_path)
+    MODELS["root"](data).save("mine")
+    Path("mine").write_bytes(Path("mine").read_bytes()[:-1])
+    with pytest.raises(ValueError, match=r"Cannot load mine\. .*damaged"):
+        rt.load("mine")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match=r"No space left on device: 'mine'$"):
+        MODELS["root"](data).save("mine")

@@ -16,8 +16,7 @@ class Threads(ThreadPoolExecutor):
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         try:
             # Python waits for ever on a thread that got its stack, but no room for its first call.
-            if len(self._threads) < self._max_workers:
-                mmap.mmap(-1, ROOM_TO_START).close()
+            mmap.mmap(-1, ROOM_TO_START).close()
             return super().submit(fn, *args, **kwargs)
         except (OSError, RuntimeError) as error:
             if isinstance(error, OSError) or str(error).startswith(("can't start", "can't alloc")):

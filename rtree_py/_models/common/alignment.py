@@ -19,8 +19,3 @@ def aligned(value: Any) -> Any:
         if hasattr(value, "__dict__"):
             vars(value).update(aligned(vars(value)))
     return value
-
-
-class AlignsOnArrival:
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(aligned(state))

@@ -13,9 +13,9 @@ from ..._core.data.columns import Columns
 from ..._core.nodes.store import FloatArray, largest_class
 from ..._frame import Frame, Schema
 from ..._report import Report
-from .alignment import AlignsOnArrival
 from .arguments import one_of, optional_whole_number
 from .dependence import Grid, make_grid
+from .read_only import ReadOnly
 from .running import thread_count
 from .saved_form import write_model
 from .training import row_weights
@@ -37,7 +37,7 @@ class Rows:
         return fitted if self.offset is None else fitted + self.offset
 
 
-class Model(AlignsOnArrival, ABC):
+class Model(ReadOnly, ABC):
     """A fitted model.
 
     Attributes

@@ -1,5 +1,6 @@
 """Where long work runs, and how it shows its progress."""
 
+import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,13 +15,14 @@ import numpy as np
 from ..._core.runtime.thread_pool import Threads
 from ..._core.runtime.thread_team import Team, stop_when
 from .alignment import aligned
-from .arguments import flag, optional_whole_number
+from .arguments import LARGEST_COUNT, flag, optional_whole_number
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Advance = Callable[[int], object]
 
+ALL_CORES, MOST_THREADS = -1, 1024
 # Starting a thread costs about as much as growing a tree on this many cells.
 CELLS_PER_THREAD = 20_000
 PROGRESS_DELAY = 1.5
@@ -38,12 +40,26 @@ def usable_cores() -> int:
     return int(joblib.cpu_count())
 
 
+def default_threads() -> int:
+    """joblib and Dask give each worker its share of the cores through OpenMP's variable."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(usable_cores(), int(limit)) if limit.isdecimal() and int(limit) else usable_cores()
+
+
+def checked_threads(num_threads: object) -> int | None:
+    asked = optional_whole_number("num_threads", num_threads, -LARGEST_COUNT, MOST_THREADS)
+    if asked is not None and asked < 1 and asked != ALL_CORES:
+        raise ValueError(f"num_threads must be at least 1, or -1 for all cores, not {asked}")
+    return asked
+
+
 def thread_count(num_threads: int | None, cells: float = np.inf) -> int:
     """The threads to use for work on this many cells of a table."""
-    asked = optional_whole_number("num_threads", num_threads, 1, 1024)
+    asked = checked_threads(num_threads)
     if cells < 2 * CELLS_PER_THREAD:
         return 1
-    return int(min(asked or usable_cores(), cells / CELLS_PER_THREAD))
+    allowed = usable_cores() if asked == ALL_CORES else asked or default_threads()
+    return int(min(allowed, cells / CELLS_PER_THREAD))
 
 
 def team_for(num_threads: int | None, cells: float) -> Team:

@@ -48,7 +48,9 @@ def write_model(path: str | os.PathLike[str], model: object, schema: Schema, cal
         try:
             form.read(Section(document), Shared(schema, call, None, None))
         except ValueError as error:
-            raise ValueError(f"The model is not saved, since it would not load. {error}") from None
+            raise ValueError(
+                f"{os.fspath(path)} is not saved, since it would not load. {error}"
+            ) from None
 
     write_file(path, common | _plain(form.write(model)), rehearse)
 

@@ -74,7 +74,8 @@ def tree(
     factor_split : {"subsets", "one_vs_rest"}
         Divide an unordered factor's levels freely, or part one level from the rest.
     num_threads : int, optional
-        By default, the cores that this process may use. It does not change the tree.
+        By default, the cores that this process may use, or a joblib worker's share of them.
+        -1 means all cores. It does not change the tree.
     progress : bool, optional
         By default, a bar appears in a terminal or notebook once the fit has run for a while.
 

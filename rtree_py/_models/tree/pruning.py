@@ -10,8 +10,8 @@ import pandas as pd
 
 from ..._core.nodes.pruning import Sequence
 from ..._core.nodes.store import FloatArray, IntArray
-from ..common.alignment import AlignsOnArrival
 from ..common.arguments import flag, whole_number
+from ..common.read_only import ReadOnly
 from .losses import EPS, checked_scoring
 from .result import TreeFit
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class PruningPath(AlignsOnArrival):
+class PruningPath(ReadOnly):
     """A sequence of nested subtrees, from :func:`prune_tree`.
 
     Attributes

@@ -66,7 +66,9 @@ class TreeFit(Model):
     def _repr_html_(self) -> str:
         return _report.node_table_html(self._tree, self._schema)
 
-    def to_string(self, *, digits: int = 4, pretty: int | None = 0) -> str:
+    def to_string(
+        self, *, digits: int = 4, pretty: int | None = 0, all_levels: bool = False
+    ) -> str:
         """The node table.
 
         Parameters
@@ -76,6 +78,9 @@ class TreeFit(Model):
         pretty : int or None
             0 shows levels' names, a larger number abbreviates them to that length, and None
             shows letters, as in R.
+        all_levels : bool
+            List every level of a factor that has more than 32. By default a long list of those
+            ends in a count of the rest.
 
         Examples
         --------
@@ -85,7 +90,13 @@ class TreeFit(Model):
         '1) root 133 308223 -25.5459 *'
         """
         digits, pretty = checked_digits(digits), optional_whole_number("pretty", pretty, 0)
-        return _report.node_table(self._tree, self._schema, digits=digits, pretty=pretty)
+        return _report.node_table(
+            self._tree,
+            self._schema,
+            digits=digits,
+            pretty=pretty,
+            all_levels=flag("all_levels", all_levels),
+        )
 
     @property
     def control(self) -> TreeControl:
