@@ -4,11 +4,12 @@ cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
-from .draws cimport freeze
-from .random cimport random_gamma, random_normal_above
+from .draws cimport append_shares, freeze, starts_run
+from .random cimport random_gamma, random_mean_above, random_normal_above
 from .trees cimport TreeSum
 from ..grow.grower cimport Builder
-from ..runtime.memory cimport address
+from ..nodes.node cimport Store
+from ..runtime.memory cimport Buffer, address
 from ..runtime.thread_team cimport tick
 
 import numpy as np
@@ -18,19 +19,21 @@ import numpy as np
 cdef class Chain:
     cdef TreeSum trees
     cdef Builder kept
+    cdef Buffer shares
     cdef const double* y
     cdef double* target  # What the trees fit: y, or the latent values less the centre.
     cdef bint probit, sigma_varies
     cdef double centre, sigma_df, sigma_scale, unit
 
-    def __init__(self, problem, uint64_t seed):
+    def __init__(self, inputs, uint64_t seed):
         cdef Py_ssize_t row
-        self.trees, self.kept = TreeSum(problem, seed), Builder(0)
-        self.y, self.target = self.trees.padded(problem.y), self.trees.padded(problem.y)
-        self.probit, self.centre = problem.probit_centre is not None, problem.probit_centre or 0
-        self.sigma_varies, self.sigma_df = problem.sigma_df is not None, problem.sigma_df or 0
-        self.sigma_scale, self.unit = problem.sigma_scale, problem.unit
-        self.trees.noise_precision = problem.sigma**-2
+        self.trees, self.kept = TreeSum(inputs, seed), Builder(0)
+        self.shares = Buffer(sizeof(double))
+        self.y, self.target = self.trees.padded(inputs.y), self.trees.padded(inputs.y)
+        self.probit, self.centre = inputs.probit_centre is not None, inputs.probit_centre or 0
+        self.sigma_varies, self.sigma_df = inputs.sigma_df is not None, inputs.sigma_df or 0
+        self.sigma_scale, self.unit = inputs.sigma_scale, inputs.unit
+        self.trees.noise_precision = inputs.sigma**-2
         for row in range(self.trees.n_rows):
             self.trees.residuals[row] = self.weight(row) * self.y[row]
             self.trees.total += self.trees.residuals[row]
@@ -62,27 +65,45 @@ cdef class Chain:
         return 1 / sqrt(self.trees.noise_precision)
 
     cdef double draw_latents(self) noexcept nogil:
-        """Draw each latent value on its class's side of 0; return the share of fits that err."""
-        cdef Py_ssize_t row, n_wrong = 0
-        cdef double fit, signed_root, margin, noise, total = 0
+        """Draw each latent value on its class's side of 0; return the share of fits that err.
+
+        A row of weight w stands for w rows, so the trees fit the mean of w latent values, which
+        has precision w.
+        """
+        cdef Py_ssize_t row
+        cdef double fit, sign, margin, noise, wrong = 0, total = 0
         for row in range(self.trees.n_rows):
             fit = self.target[row] - self.residual(row)
-            signed_root = (2 * self.y[row] - 1) * sqrt(self.weight(row))
-            margin = signed_root * (fit + self.centre)
-            n_wrong += margin < 0
-            noise = random_normal_above(&self.trees.random, -margin) / signed_root
+            sign = 2 * self.y[row] - 1
+            margin = sign * (fit + self.centre)
+            wrong += (margin < 0) * self.weight(row)
+            if self.trees.weights == NULL:
+                noise = sign * random_normal_above(&self.trees.random, -margin)
+            else:
+                noise = sign * random_mean_above(&self.trees.random, -margin, self.weight(row))
             self.target[row] = fit + noise
             self.trees.residuals[row] = self.weight(row) * noise
             total += self.trees.residuals[row]
         self.trees.shift, self.trees.total = 0, total
-        return <double>n_wrong / self.trees.n_rows
+        return wrong / self.trees.roots[0].weight
+
+    cdef int keep_draw(self) except -1 nogil:
+        cdef Py_ssize_t tree
+        cdef Store store
+        for tree in range(self.trees.n_trees):
+            freeze(self.kept, self.trees.roots[tree], self.unit)
+            store = self.kept.store()
+            if starts_run(&store, store.n_trees - 1, self.trees.n_trees):
+                # A precision does not make a row stand for more rows; probit's weights do.
+                append_shares(self.shares, &store, self.trees.roots[tree], self.probit)
+        return 0
 
     def run(self, trace, keep):
         """Sweep once for each item of `trace`, and keep the trees where `keep` is true.
 
         The trace gets sigma, or for probit the share of the rows that the sweep misclassifies.
         """
-        cdef Py_ssize_t sweep, tree, count = len(trace)
+        cdef Py_ssize_t sweep, count = len(trace)
         cdef double* traced = <double*>address(trace, np.float64)
         cdef const char* kept = <const char*>address(keep, np.bool_, count)
         with nogil:
@@ -90,12 +111,16 @@ cdef class Chain:
                 self.trees.sweep()
                 traced[sweep] = self.draw_latents() if self.probit else self.draw_sigma()
                 tick(&self.trees.unchecked, 4 * self.trees.n_rows)
-                for tree in range(self.trees.n_trees if kept[sweep] else 0):
-                    freeze(self.kept, self.trees.roots[tree], self.unit)
+                if kept[sweep]:
+                    self.keep_draw()
 
     def draws(self, n_terms):
         """The kept trees, draw after draw."""
         return self.kept.trees(n_terms)
+
+    def node_weights(self):
+        """The share of the rows at each node of each kept tree that starts a run."""
+        return self.shares.to_array(np.float64)
 
     def moves(self):
         """How often grow, prune and change were proposed, and below that, accepted."""

@@ -1,10 +1,14 @@
-"""Kept draws, in the shared node store."""
+"""Kept draws, in the shared node store.
 
+Most moves are refused, so a tree keeps its splits for many draws. We call those a run.
+"""
+
+from libc.float cimport DBL_EPSILON
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
-from .rules cimport CUT_MISSING_LEFT, Term, has_code, is_leaf
+from .rules cimport CUT_MISSING_LEFT, TermCodes, has_code, is_leaf
 from ..grow.grower cimport node_at
 from ..runtime.memory cimport address, allocate, extend
 from ..nodes.node cimport (
@@ -37,7 +41,7 @@ cdef int write(Builder builder, Branch* branch, Py_ssize_t at, double unit) exce
     if is_leaf(branch):
         node.cut.value = branch.value * unit
         return 0
-    cdef const Term* term = branch.term
+    cdef const TermCodes* term = branch.term
     cdef Py_ssize_t code, left = builder.nodes.length - builder.root
     cdef int heavier = branch.children[RIGHT].weight > branch.children[LEFT].weight
     cdef uint8_t rule = HEAVY_RIGHT * heavier
@@ -70,25 +74,65 @@ cdef int freeze(Builder builder, Branch* root, double unit) except -1 nogil:
     return write(builder, root, 0, unit)
 
 
-cdef inline bint same_splits(const Store* store, int64_t one, int64_t other) noexcept nogil:
-    cdef int64_t i, first = store.starts[one], second = store.starts[other]
-    cdef int64_t size = store.starts[one + 1] - first
-    if size != store.starts[other + 1] - second:
-        return False
+cdef void write_shares(
+    double* shares, const Node* node, const Branch* branch, bint by_weight, double total
+) noexcept nogil:
+    cdef int side
+    if is_leaf(branch):
+        # A left child's weight is a difference, which rounding can bring to 0.
+        shares[0] = max((branch.weight if by_weight else branch.count) / total, DBL_EPSILON)
+        return
+    cdef double* below = shares + node.offset
+    for side in range(2):
+        write_shares(
+            below + side, node + node.offset + side, branch.children[side], by_weight, total
+        )
+    shares[0] = below[LEFT] + below[RIGHT]
+
+
+cdef int append_shares(
+    Buffer shares, const Store* store, const Branch* root, bint by_weight
+) except -1 nogil:
+    """Append the share of the rows at each node of the last tree, which was frozen from `root`."""
+    cdef int64_t first = store.starts[store.n_trees - 1]
+    write_shares(
+        <double*>extend(shares, store.n_nodes - first), store.nodes + first, root, by_weight,
+        root.weight if by_weight else root.count,
+    )
+    return 0
+
+
+cdef bint starts_run(const Store* store, int64_t tree, int64_t num_trees) noexcept nogil:
+    """Whether a tree's splits differ from those that it had in the draw before."""
+    if tree < num_trees:
+        return True
+    cdef int64_t i, first = store.starts[tree], second = store.starts[tree - num_trees]
+    cdef int64_t size = store.starts[tree + 1] - first
+    if size != store.starts[tree - num_trees + 1] - second:
+        return True
     for i in range(size):
         if store.nodes[first + i].offset or store.nodes[second + i].offset:
             if store.rules[first + i] != store.rules[second + i] or memcmp(
                 store.nodes + first + i, store.nodes + second + i, sizeof(Node)
             ):
-                return False
-    return True
+                return True
+    return False
+
+
+def run_starts(draws, Py_ssize_t num_trees):
+    """Which of the draws' trees start a run."""
+    cdef Store store = view(draws)
+    result = np.empty(store.n_trees, np.bool_)
+    cdef uint8_t* starts = <uint8_t*>address(result, np.bool_)
+    cdef int64_t tree
+    with nogil:
+        for tree in range(store.n_trees):
+            starts[tree] = starts_run(&store, tree, num_trees)
+    return result
 
 
 def merge_draws(draws, Py_ssize_t num_trees):
-    """Trees whose leaves sum to the mean of the draws.
-
-    Most moves are refused, so a tree keeps its splits for many draws; each such run becomes one.
-    """
+    """Trees whose leaves sum to the mean of the draws: one for each run."""
     cdef Store store = view(draws)
     merged = Trees(
         np.empty_like(draws.nodes), np.empty_like(draws.rules), draws.levels,
@@ -104,7 +148,7 @@ def merge_draws(draws, Py_ssize_t num_trees):
     with nogil:
         for tree in range(store.n_trees):
             first, size = store.starts[tree], store.starts[tree + 1] - store.starts[tree]
-            if tree >= num_trees and same_splits(&store, tree, tree - num_trees):
+            if not starts_run(&store, tree, num_trees):
                 run = runs[tree % num_trees]
                 for i in range(size):
                     if run[i].offset == 0:

@@ -19,7 +19,7 @@ class CodedTerm(NamedTuple):
     planes: NDArray[np.uint64]
 
 
-class Problem(NamedTuple):
+class ChainInputs(NamedTuple):
     """The data and the prior, on the sampler's scale."""
 
     terms: list[CodedTerm]

@@ -1,9 +1,12 @@
-# The sampler's two less common distributions.
+# The sampler's less common distributions.
 
-from libc.math cimport log, sqrt
+from libc.math cimport ceil, erfc, exp, log, sqrt
 from libc.stdint cimport uint64_t
 
 from ..runtime.random cimport random_exponential, random_fraction, random_normal
+
+cdef enum:
+    MOST_LATENTS = 16  # For one row. The sum of so many is near enough to normal.
 
 
 cdef inline double random_gamma(uint64_t* state, double shape) noexcept nogil:
@@ -33,3 +36,26 @@ cdef inline double random_normal_above(uint64_t* state, double bound) noexcept n
         x = bound + random_exponential(state) / rate
         if 2 * random_exponential(state) >= (x - rate) * (x - rate):
             return x
+
+
+cdef inline double mean_above(double bound) noexcept nogil:
+    """The mean of a standard normal above `bound`: its density there over the tail's chance."""
+    if bound > 30:  # Both would soon underflow.
+        return bound + 1 / bound
+    return 0.7978845608028654 * exp(-bound * bound / 2) / erfc(bound * 0.7071067811865476)
+
+
+cdef inline double random_mean_above(uint64_t* state, double bound, double count) noexcept nogil:
+    """The mean of `count` standard normals above `bound`.
+
+    Where `count` is fractional or large, the mean of a few is stretched about its expectation
+    to the variance that `count` of them would have.
+    """
+    cdef int _i, n = <int>min(ceil(count), <double>MOST_LATENTS)
+    cdef double expected, total = 0
+    for _i in range(n):
+        total += random_normal_above(state, bound)
+    if n == count:
+        return total / n
+    expected = mean_above(bound)
+    return expected + (total / n - expected) * sqrt(n / count)

@@ -10,7 +10,7 @@ cdef enum:
     SUBSET = 3
 
 
-cdef struct Term:
+cdef struct TermCodes:
     const uint64_t* planes
     const double* edges
     int32_t position, n_planes, n_bins, n_codes
@@ -21,7 +21,7 @@ cdef struct Branch:
     # A node of a tree that is being sampled.
     Branch* parent  # While the node is spare, the next spare one.
     Branch* children[2]  # NULL at a leaf.
-    const Term* term
+    const TermCodes* term
     int32_t form, cut
     int32_t side, depth
     int32_t n_open  # The terms that the ancestors' rules leave a rule for.
@@ -47,13 +47,13 @@ cdef inline bint has_code(const uint64_t* codes, size_t code) noexcept nogil:
     return codes[code // WORD_BITS] >> code % WORD_BITS & 1
 
 
-cdef inline Py_ssize_t code_words(const Term* term) noexcept nogil:
+cdef inline Py_ssize_t code_words(const TermCodes* term) noexcept nogil:
     return ((<Py_ssize_t>1 << term.n_planes) + WORD_BITS - 1) // WORD_BITS
 
 
-cdef Reach reach_of(const Branch* node, const Term* term) noexcept nogil
+cdef Reach reach_of(const Branch* node, const TermCodes* term) noexcept nogil
 cdef void draw_rule(
-    Branch* node, const Term* terms, Py_ssize_t n_terms, uint64_t* random
+    Branch* node, const TermCodes* terms, Py_ssize_t n_terms, uint64_t* random
 ) noexcept nogil
 cdef double log_rule_prior(const Branch* node) noexcept nogil
 cdef void copy_rule(Branch* node, const Branch* source) noexcept nogil

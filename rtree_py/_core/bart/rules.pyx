@@ -22,7 +22,7 @@ cdef enum:
 
 
 cdef inline uint64_t levels_in_reach(
-    const Branch* node, const Term* term, Py_ssize_t word
+    const Branch* node, const TermCodes* term, Py_ssize_t word
 ) noexcept nogil:
     cdef Py_ssize_t remaining = term.n_codes - word * WORD_BITS
     if remaining <= 0:
@@ -35,7 +35,7 @@ cdef inline uint64_t levels_in_reach(
     return levels
 
 
-cdef Reach reach_of(const Branch* node, const Term* term) noexcept nogil:
+cdef Reach reach_of(const Branch* node, const TermCodes* term) noexcept nogil:
     cdef Reach reach
     cdef Py_ssize_t word
     reach.count, reach.low, reach.high, reach.missing = 0, 0, term.n_bins - 1, term.has_missing
@@ -87,7 +87,7 @@ cdef void draw_levels(Branch* node, const Reach* reach, uint64_t* random) noexce
 
 
 cdef void draw_rule(
-    Branch* node, const Term* terms, Py_ssize_t n_terms, uint64_t* random
+    Branch* node, const TermCodes* terms, Py_ssize_t n_terms, uint64_t* random
 ) noexcept nogil:
     """Draw from the prior. The node must have an open term."""
     cdef Reach reach
@@ -147,7 +147,7 @@ cdef bint nudge_rule(Branch* node, uint64_t* random) noexcept nogil:
 
 cdef void rows_going_right(const Branch* node, Py_ssize_t n_words, uint64_t* rows) noexcept nogil:
     """Of all the table's rows. `rows` needs room for one more set per plane."""
-    cdef const Term* term = node.term
+    cdef const TermCodes* term = node.term
     cdef Py_ssize_t i
     if term.is_factor:
         codes_among(term.planes, term.n_planes, n_words, node.codes, rows)

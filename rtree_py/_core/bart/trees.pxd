@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
-from .rules cimport Branch, Term
+from .rules cimport Branch, TermCodes
 
 cdef enum:
     MAX_DEPTH = 64
@@ -12,7 +12,7 @@ cdef enum:
     N_MOVES = 3
 
 
-cdef struct Nodes:
+cdef struct NodeList:
     Branch** items
     Py_ssize_t count
 
@@ -20,12 +20,12 @@ cdef struct Nodes:
 @cython.final
 cdef class TreeSum:
     cdef list memory
-    cdef Term* terms
+    cdef TermCodes* terms
     cdef Py_ssize_t n_terms, n_rows, n_words, n_code_words, n_trees
     cdef Branch** roots
     cdef Branch* spare
-    cdef Nodes leaves, splits, twigs  # Of the tree in hand. A twig is a split with two leaves.
-    cdef Nodes returning  # The last tree's leaves, which the residuals have yet to lose again.
+    cdef NodeList leaves, splits, twigs  # Of the tree in hand. A twig is a split with two leaves.
+    cdef NodeList returning  # The last tree's leaves, which the residuals have yet to lose again.
     cdef uint64_t* chosen
     cdef double log_split[MAX_DEPTH + 1]
     cdef double log_stay[MAX_DEPTH + 1]
@@ -52,7 +52,9 @@ cdef class TreeSum:
     cdef void total_left_sides(self, Branch* node) noexcept nogil
     cdef double score(self, const Branch* node) noexcept nogil
     cdef int move(self, Branch** root) except -1 nogil
-    cdef void add_leaves(self, const Nodes* leaves, double sign, Py_ssize_t first) noexcept nogil
-    cdef void shift_by(self, const Nodes* leaves, double sign) noexcept nogil
+    cdef void add_leaves(
+        self, const NodeList* leaves, double sign, Py_ssize_t first
+    ) noexcept nogil
+    cdef void shift_by(self, const NodeList* leaves, double sign) noexcept nogil
     cdef void exchange_trees(self, Branch* candidate) noexcept nogil
     cdef int sweep(self) except -1 nogil

@@ -32,12 +32,12 @@ cdef enum:
 cdef double GROW_CHANCE = 0.25, PRUNE_CHANCE = 0.25, REDRAW_CHANCE = 0.25
 
 
-cdef inline void append(Nodes* nodes, Branch* node) noexcept nogil:
+cdef inline void append(NodeList* nodes, Branch* node) noexcept nogil:
     nodes.items[nodes.count] = node
     nodes.count += 1
 
 
-cdef inline Branch* pick(const Nodes* nodes, uint64_t* random) noexcept nogil:
+cdef inline Branch* pick(const NodeList* nodes, uint64_t* random) noexcept nogil:
     return nodes.items[random_below(random, nodes.count)]
 
 
@@ -63,16 +63,16 @@ cdef double sum_totals(Branch* node) noexcept nogil:
 cdef class TreeSum:
     """It starts as lone roots of value 0."""
 
-    def __init__(self, problem, uint64_t seed):
+    def __init__(self, inputs, uint64_t seed):
         cdef Py_ssize_t i, row, most_planes = 0
-        cdef Term* term
+        cdef TermCodes* term
         cdef Branch* root
-        self.memory, self.random = [problem], seed
-        self.n_terms, self.n_trees = len(problem.terms), problem.num_trees
-        self.n_rows, self.n_words = len(problem.y), words_for(len(problem.y))
-        self.leaf_precision = problem.leaf_sd**-2
-        self.terms = <Term*>allocate(self.memory, self.n_terms, sizeof(Term))
-        for i, coded in enumerate(problem.terms):
+        self.memory, self.random = [inputs], seed
+        self.n_terms, self.n_trees = len(inputs.terms), inputs.num_trees
+        self.n_rows, self.n_words = len(inputs.y), words_for(len(inputs.y))
+        self.leaf_precision = inputs.leaf_sd**-2
+        self.terms = <TermCodes*>allocate(self.memory, self.n_terms, sizeof(TermCodes))
+        for i, coded in enumerate(inputs.terms):
             term = self.terms + i
             term.position, term.is_factor = coded.position, coded.is_factor
             term.has_missing, term.n_bins = coded.has_missing, len(coded.edges)
@@ -83,7 +83,7 @@ cdef class TreeSum:
             if term.is_factor:
                 self.n_code_words = max(self.n_code_words, code_words(term))
         for i in range(MAX_DEPTH + 1):
-            chance = problem.base * (1.0 + i) ** -problem.power if i < MAX_DEPTH else 0
+            chance = inputs.base * (1.0 + i) ** -inputs.power if i < MAX_DEPTH else 0
             self.log_split[i], self.log_stay[i] = log(chance), log1p(-chance)
         self.chosen = <uint64_t*>allocate(self.memory, (most_planes + 1) * self.n_words, 8)
         self.leaves.items = <Branch**>allocate(self.memory, self.n_rows, sizeof(Branch*))
@@ -91,12 +91,12 @@ cdef class TreeSum:
         self.twigs.items = <Branch**>allocate(self.memory, self.n_rows, sizeof(Branch*))
         self.returning.items = <Branch**>allocate(self.memory, self.n_rows, sizeof(Branch*))
         self.residuals = self.padded(np.zeros(self.n_rows))
-        if problem.weights is not None:
-            self.weights = self.padded(problem.weights)
+        if inputs.weights is not None:
+            self.weights = self.padded(inputs.weights)
         memset(self.chosen, 0, self.n_words * sizeof(uint64_t))
         for row in range(self.n_rows):
             self.chosen[word_of(row)] |= bit_of(row)
-        cdef double weight = self.n_rows if problem.weights is None else problem.weights.sum()
+        cdef double weight = self.n_rows if inputs.weights is None else inputs.weights.sum()
         self.roots = <Branch**>allocate(self.memory, self.n_trees, sizeof(Branch*))
         for i in range(self.n_trees):
             root = self.roots[i] = self.new_leaf(NULL, LEFT)
@@ -277,7 +277,9 @@ cdef class TreeSum:
         self.release(node)
         return 1
 
-    cdef void add_leaves(self, const Nodes* leaves, double sign, Py_ssize_t first) noexcept nogil:
+    cdef void add_leaves(
+        self, const NodeList* leaves, double sign, Py_ssize_t first
+    ) noexcept nogil:
         """Add the leaves' values, times `sign`, to a stretch of the residuals, and total them.
 
         The first leaf needs no pass: its value goes into the shift, and its total is the rest.
@@ -292,7 +294,7 @@ cdef class TreeSum:
                 self.weights + first * WORD_BITS if self.weights != NULL else NULL,
             )
 
-    cdef void shift_by(self, const Nodes* leaves, double sign) noexcept nogil:
+    cdef void shift_by(self, const NodeList* leaves, double sign) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(leaves.count):
             self.shift += sign * leaves.items[i].value * (i == 0)

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.bart.chain import Chain
-from ..._core.bart.inputs import Problem
+from ..._core.bart.draws import run_starts
+from ..._core.bart.inputs import ChainInputs
 from ..._core.nodes.store import FloatArray, IntArray, Trees, concatenate
 from ..._frame import Frame, build_frame, caller_scope
 from ..common.arguments import Seed, describe_call, generator, one_of
 from ..common.running import Advance, progress_bar, run_batches, team_for, thread_count
 from ..common.training import cells_of, snapshot
 from .options import BartOptions
-from .priors import scaled_problem
+from .priors import scaled_inputs
 from .result import BartFit, Posterior
 
 # Rows times trees between two steps of the progress bar: a few hundredths of a second.
@@ -56,8 +57,8 @@ def bart(
     data : table
         A pandas, polars or pyarrow table, or a dict of arrays.
     weights : column name, array or Series, optional
-        Precisions: a row's error has variance ``sigma ** 2 / weight``. For two classes they are
-        the precisions of the latent values, relative to their mean.
+        Precisions: a row's error has variance ``sigma ** 2 / weight``. For two classes, a row
+        counts as ``weight`` rows, once the weights are scaled to average 1.
     subset : column name, mask, labels or positions, optional
         The rows to use.
     na_action : {"keep", "omit", "fail"}
@@ -129,43 +130,58 @@ def fit_bart(
     seeds = generator(seed).integers(2**63, size=options.num_chains).tolist()
     with team_for(num_threads, cells_of(frame)) as team:
         frame = snapshot(frame, team)
-    problem, centre, mean_weight = scaled_problem(frame, options)
+    inputs, centre, mean_weight = scaled_inputs(frame, options)
     with progress_bar(progress, options.num_chains * options.num_sweeps, "sweeps") as advance:
         # Chains that run elsewhere cannot reach the bar, and are counted when they return.
         local = executor is None
         batches = run_batches(
             _run_chains,
-            _Job(problem, options, len(frame.columns), advance if local else id),
+            _ChainJob(inputs, options, len(frame.columns), advance if local else id),
             seeds,
             threads=thread_count(num_threads),
             executor=executor,
             advance=id if local else lambda chains: advance(chains * options.num_sweeps),
         )
-    draws, traces, moves = zip(*(chain for batch in batches for chain in batch), strict=True)
+    chains = (chain for batch in batches for chain in batch)
+    draws, shares, traces, moves = zip(*chains, strict=True)
     trace = np.array(traces)
-    if problem.probit_centre is None:
-        trace *= problem.unit * math.sqrt(mean_weight)
-    trees = draws[0] if len(draws) == 1 else concatenate(draws)
+    if inputs.probit_centre is None:
+        trace *= inputs.unit * math.sqrt(mean_weight)
+    trees, node_weights = _join_chains(draws, shares, options.num_trees)
     posterior = Posterior(centre, trace, np.sum(moves, axis=0), len(frame.y), mean_weight)
-    return BartFit(frame.schema, call, frame, num_threads, trees, options, posterior)
+    return BartFit(frame.schema, call, frame, num_threads, trees, options, posterior, node_weights)
 
 
-class _Job(NamedTuple):
-    problem: Problem
+def _join_chains(
+    draws: Sequence[Trees], shares: Sequence[FloatArray], num_trees: int
+) -> tuple[Trees, FloatArray]:
+    if len(draws) == 1:
+        return draws[0], shares[0]
+    trees = concatenate(draws)
+    # A chain's first draw may go on with runs of the chain before, which have their weights.
+    weighed = np.concatenate([run_starts(chain, num_trees) for chain in draws])
+    wanted = run_starts(trees, num_trees)[weighed].repeat(np.diff(trees.starts)[weighed])
+    return trees, np.concatenate(shares)[wanted]
+
+
+class _ChainJob(NamedTuple):
+    inputs: ChainInputs
     options: BartOptions
     n_terms: int
     advance: Advance
 
 
-def _run_chains(job: _Job, seeds: Sequence[int]) -> list[tuple[Trees, FloatArray, IntArray]]:
+def _run_chains(
+    job: _ChainJob, seeds: Sequence[int]
+) -> list[tuple[Trees, FloatArray, FloatArray, IntArray]]:
     keep = job.options.kept_sweeps()
-    step = WORK_PER_STEP // (max(len(job.problem.y), LEAST_ROWS) * job.options.num_trees) + 1
+    step = WORK_PER_STEP // (max(len(job.inputs.y), LEAST_ROWS) * job.options.num_trees) + 1
     results = []
     for seed in seeds:
-        chain, trace = Chain(job.problem, seed), np.empty(len(keep))
+        chain, trace = Chain(job.inputs, seed), np.empty(len(keep))
         for first in range(0, len(keep), step):
             sweeps = slice(first, first + step)
             chain.run(trace[sweeps], keep[sweeps])
             job.advance(len(keep[sweeps]))
-        results.append((chain.draws(job.n_terms), trace, chain.moves()))
+        results.append((chain.draws(job.n_terms), chain.node_weights(), trace, chain.moves()))
     return results

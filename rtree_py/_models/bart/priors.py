@@ -1,11 +1,11 @@
-"""From a frame to the sampler's problem: the priors of Chipman, George and McCulloch (2010)."""
+"""From a frame to the sampler's inputs: the priors of Chipman, George and McCulloch (2010)."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.bart.inputs import CodedTerm, Problem, code_terms
+from ..._core.bart.inputs import ChainInputs, CodedTerm, code_terms
 from ..._core.nodes.store import FloatArray
 from ..._frame import Frame
 from ..common.training import (
@@ -23,17 +23,24 @@ from .options import BartOptions
 HALF_RANGE, PROBIT_HALF_RANGE = 0.5, 3.0
 # The linear fit only places a vague prior, so it is kept cheap.
 LINEAR_ROWS, LINEAR_COLUMNS = 5000, 200
+# With fewer residual degrees of freedom, a linear fit's sigma can be far too small by chance.
+LEAST_LINEAR_DF = 10
 # A perfect linear fit must not put the prior at 0.
 LEAST_SIGMA_SHARE = 1e-3
+# In medians. The sampler finds a left child's sums by subtraction, which a heavier row would
+# leave with too few digits.
+LARGEST_WEIGHT = 1e8
+# In medians: the most that one weight adds to the mean, so that it cannot silence the other rows.
+OUTLYING_WEIGHT = 100
 
 
 class Scaled(NamedTuple):
-    problem: Problem
+    inputs: ChainInputs
     centre: float  # What the trees' sum is added to.
-    mean_weight: float  # The problem's weights are the frame's over this.
+    mean_weight: float  # The chains get the frame's weights over this.
 
 
-def scaled_problem(frame: Frame, options: BartOptions) -> Scaled:
+def scaled_inputs(frame: Frame, options: BartOptions) -> Scaled:
     from scipy.special import chdtri, ndtri  # Here, it does not slow the import of the package.
 
     refuse_class_offset(frame.schema)
@@ -44,11 +51,8 @@ def scaled_problem(frame: Frame, options: BartOptions) -> Scaled:
             f"{len(response.classes)}; compare one class with the rest, or use random_forest"
             + empty_classes_hint(frame)
         )
-    weights, mean_weight = frame.weights, 1.0
-    if weights is not None:
-        unit = weight_unit(weights)
-        mean_weight = float((weights / unit).mean() * unit)
-        weights = weights / mean_weight
+    mean_weight = 1.0 if frame.weights is None else _mean_weight(frame.weights)
+    weights = None if frame.weights is None else frame.weights / mean_weight
     values = matrix_of(frame)
     terms = code_terms(values, terms_of(frame.schema).kinds, options.num_cuts)
     shared = weights, options.num_trees, options.base, options.power
@@ -56,18 +60,31 @@ def scaled_problem(frame: Frame, options: BartOptions) -> Scaled:
     refuse_unsquarable(frame, least_range=0)  # The sampler works on a rescaled response.
     y = np.ascontiguousarray(target_of(frame), np.float64)
     if response.classes is not None:
-        centre = float(ndtri((y.sum() + 0.5) / (len(y) + 1)))
+        counts = np.ones(len(y)) if weights is None else weights
+        centre = float(ndtri(((counts * y).sum() + 0.5) / (counts.sum() + 1)))
         leaf_sd = PROBIT_HALF_RANGE * leaf_share
-        problem = Problem(terms, y, *shared, leaf_sd, sigma=1, probit_centre=centre)
-        return Scaled(problem, centre, mean_weight)
+        inputs = ChainInputs(terms, y, *shared, leaf_sd, sigma=1, probit_centre=centre)
+        return Scaled(inputs, centre, mean_weight)
     low, span = float(y.min()), float(np.ptp(y))
     centre = low + span / 2
     y = (y - centre) / (span or 1)
     sigma = rough_sigma(values, terms, y, weights) or 1.0
     scale = sigma**2 * float(chdtri(options.sigma_df, options.sigma_quantile))
     leaf_sd = HALF_RANGE * leaf_share
-    problem = Problem(terms, y, *shared, leaf_sd, sigma, options.sigma_df, scale, unit=span)
-    return Scaled(problem, centre, mean_weight)
+    inputs = ChainInputs(terms, y, *shared, leaf_sd, sigma, options.sigma_df, scale, unit=span)
+    return Scaled(inputs, centre, mean_weight)
+
+
+def _mean_weight(weights: FloatArray) -> float:
+    unit = weight_unit(weights)
+    weights = weights / unit
+    median = np.median(weights)
+    if weights.max() > LARGEST_WEIGHT * median:
+        raise ValueError(
+            f"BART needs weights of at most {LARGEST_WEIGHT:g} times their median, and the largest "
+            f"is {weights.max() / median:.3g} times; cap the largest, or set negligible ones to 0"
+        )
+    return float(np.minimum(weights, OUTLYING_WEIGHT * median).mean() * unit)
 
 
 def rough_sigma(
@@ -79,7 +96,9 @@ def rough_sigma(
     spread = math.sqrt((weights * y**2).sum() / max(len(y) - 1, 1))
     rows = np.linspace(0, len(y) - 1, min(len(y), LINEAR_ROWS)).astype(np.intp)
     width = sum((len(term.edges) - 1 if term.is_factor else 1) + term.has_missing for term in terms)
-    if width > min(LINEAR_COLUMNS, len(rows) - 2):
+    # Where a linear fit has few rows to spare, trees do far worse than it, and a prior at its
+    # sigma would have them fit the noise.
+    if width > LINEAR_COLUMNS or len(rows) - 1 - width < max(width, LEAST_LINEAR_DF):
         return spread
     columns = [np.ones(len(rows))]
     for term in terms:

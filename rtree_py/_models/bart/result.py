@@ -18,6 +18,7 @@ from ..common.arguments import number, one_of
 from ..common.dependence import Grid, average_leaves, average_linked, mean_offset
 from ..common.model import Ensemble, Rows, split_shares
 from ..common.running import run_batches
+from ..common.saved_trees import needs_refit
 from .options import BartOptions
 from .summaries import mixture_quantile, split_r_hat
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 MOVES = ("grow", "prune", "change")
 # A summary of the draws holds them for at most this many rows at a time on each thread.
 ROWS_AT_ONCE = 512
+LARGEST_R_HAT = 1.1  # Gelman and Rubin's usual limit.
 
 
 class Posterior(NamedTuple):
@@ -37,6 +39,14 @@ class Posterior(NamedTuple):
     moves: IntArray  # Proposed and accepted, by MOVES.
     n_rows: int
     mean_weight: float
+
+
+def _describe_r_hat(r_hat: float) -> str:
+    if np.isnan(r_hat):
+        return "unknown, since there are too few draws"
+    if r_hat <= LARGEST_R_HAT:
+        return f"{r_hat:.3f}"
+    return f"{r_hat:.3f}: the sample has not converged; raise burn_in and num_draws"
 
 
 class BartFit(Ensemble):
@@ -53,11 +63,13 @@ class BartFit(Ensemble):
         trees: Trees,
         options: BartOptions,
         posterior: Posterior,
+        node_weights: FloatArray | None = None,
     ) -> None:
         super().__init__(schema, call, training, num_threads)
         self._trees = trees
         self._options = options
         self._posterior = posterior
+        self._node_weights = node_weights  # A file of format version 1 has none.
 
     @property
     def num_trees(self) -> int:
@@ -104,17 +116,21 @@ class BartFit(Ensemble):
         rates = (f"{move} {rate:.1%}" for move, rate in self.acceptance.items())
         fields = [
             ("Call", self.call),
-            ("Type", "Regression" if self.classes is None else "Classification (probit)"),
+            ("Type", self._describe_type()),
             ("Sample size", str(self._posterior.n_rows)),
             ("Number of terms", str(len(self.terms))),
             ("Number of trees", f"{self.num_trees}, with {n_leaves:.2f} leaves on average"),
             ("Draws", f"{self.num_draws} from {chains}, burn-in {options.burn_in}{thinned}"),
             ("Acceptance", ", ".join(rates)),
             (self._traced_name.capitalize(), traced),
+            (f"R-hat of {self._traced_name}", _describe_r_hat(self.r_hat)),
         ]
-        if options.num_chains > 1:
-            fields.append((f"R-hat of {self._traced_name}", f"{self.r_hat:.3f}"))
         return Report("Bayesian additive regression trees", fields)
+
+    def _describe_type(self) -> str:
+        if self.classes is None:
+            return "Regression"
+        return f"Classification (probit of {self._schema.response.name} = {self.classes[1]})"
 
     @property
     def _traced_name(self) -> str:
@@ -123,6 +139,13 @@ class BartFit(Ensemble):
     @cached_property
     def _mean_trees(self) -> Trees:
         return merge_draws(self._trees, self.num_trees)
+
+    @property
+    def _mean_weights(self) -> FloatArray:
+        """The share of the training rows that pass through each node of `_mean_trees`."""
+        if self._node_weights is None:
+            raise needs_refit("explaining a prediction", "the nodes' weights")
+        return self._node_weights
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_mean_trees"}
@@ -304,8 +327,9 @@ class BartFit(Ensemble):
     def _importance(self, kind: str) -> FloatArray:
         return split_shares(self._trees.nodes["term"], self._trees.n_terms)
 
-    def _averaging_weights(self, frame: Frame) -> None:
-        """A precision does not make a row stand for more of the population."""
+    def _averaging_weights(self, frame: Frame) -> FloatArray | None:
+        """A precision, unlike a weight for classes, does not make a row stand for more rows."""
+        return None if self.classes is None else frame.weights
 
     def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
         def link(sums: FloatArray, part: slice) -> FloatArray:

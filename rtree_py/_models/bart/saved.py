@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._core.bart.draws import run_starts
 from ..._storage import Entries, Section
 from ..common.saved_form import SavedForm, Shared
 from ..common.saved_trees import read_trees, write_trees
@@ -34,6 +35,7 @@ def write(fit: BartFit) -> dict[str, Any]:
         "trees": write_trees(fit._trees),
         "options": OPTIONS.write(fit._options),
         "posterior": POSTERIOR.write(posterior) | arrays,
+        "node_weights": fit._node_weights,
     }
 
 
@@ -50,7 +52,12 @@ def read(saved: Section, shared: Shared) -> BartFit:
         **POSTERIOR.read(part),
     )
     part.require("mean_weight", posterior.mean_weight > 0)
-    return BartFit(*shared, trees, options, posterior)
+    node_weights = None
+    if "node_weights" in saved:
+        n_nodes = int(np.diff(trees.starts)[run_starts(trees, options.num_trees)].sum())
+        # Shares of the rows: never 0, and at most 1 apart from rounding.
+        node_weights = saved.array("node_weights", n_nodes, low=1e-300, high=2)
+    return BartFit(*shared, trees, options, posterior, node_weights)
 
 
 FORM = SavedForm("bart", BartFit, write, read)

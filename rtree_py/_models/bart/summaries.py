@@ -41,10 +41,10 @@ def mixture_quantile(means: FloatArray, sigmas: FloatArray, probability: float) 
         at = guess[active]
         scores = (at[:, None] - means[active]) / sigmas
         excess = ndtr(scores).mean(axis=1) - probability
-        slope = (np.exp(-0.5 * scores**2) / sigmas).mean(axis=1) / np.sqrt(2 * np.pi)
+        density = (np.exp(-0.5 * scores**2) / sigmas).mean(axis=1) / np.sqrt(2 * np.pi)
         low[active] = below = np.where(excess < 0, at, low[active])
         high[active] = above = np.where(excess > 0, at, high[active])
-        newton = at - excess / np.maximum(slope, 1e-300)
+        newton = at - excess / np.maximum(density, 1e-300)
         guess[active] = np.where((below <= newton) & (newton <= above), newton, (below + above) / 2)
         active = active[np.abs(guess[active] - at) > TOLERANCE]
         if not len(active):

@@ -10,7 +10,7 @@ import pytest
 from scipy import special, stats
 
 from rtree_py._core.bart.chain import Chain
-from rtree_py._core.bart.inputs import Problem, code_terms
+from rtree_py._core.bart.inputs import ChainInputs, code_terms
 from rtree_py._core.data.columns import Columns
 from rtree_py._core.nodes.store import FACTOR, NUMBER
 from rtree_py._core.predict.predict import find_nodes, sum_leaves
@@ -24,7 +24,7 @@ def problem_of(columns, kinds, y, *, num_cuts=100, **settings):
     values = np.array(columns, float)
     terms = code_terms(values, np.array(kinds, np.uint8), num_cuts)
     defaults = {"weights": None, "num_trees": 1, "base": 0.95, "power": 2, "leaf_sd": 1}
-    return values, Problem(terms, np.array(y, float), **defaults | settings)
+    return values, ChainInputs(terms, np.array(y, float), **defaults | settings)
 
 
 def sample(values, problem, count, thin=10):
@@ -181,14 +181,17 @@ def test_two_trees_and_sigma_have_the_exact_posterior_means(weights):
     assert sampled == pytest.approx(np.average(moments, 0, masses), abs=0.005)
 
 
-@pytest.mark.parametrize("weights", [None, np.array([1, 3, 0.2, 2, 1])])
+@pytest.mark.parametrize(
+    "weights", [None, np.array([1.0, 3, 1, 2, 4]), np.array([1.4, 3, 0.2, 0.6, 0.01])]
+)
 def test_probit_visits_match_the_enumerated_posterior(weights):
     y = np.array([0, 0, 1, 0, 1])
     settings = {"sigma": 1, "probit_centre": 0.7, "leaf_sd": 1.5, "weights": weights}
     values, problem = problem_of([[1, 2, 3, 4, 4]], [NUMBER], y, **settings)
     points, masses = special.roots_hermitenorm(100)
-    roots = (2 * y - 1) * np.sqrt(1 if weights is None else weights)
-    chances = special.ndtr(roots[:, None] * (0.7 + 1.5 * points))
+    chances = special.ndtr((2 * y - 1)[:, None] * (0.7 + 1.5 * points))
+    if weights is not None:
+        chances **= weights[:, None]
     posterior = {
         leaves: mass
         * math.prod(chances[list(leaf)].prod(0) @ masses / masses.sum() for leaf in leaves)

@@ -228,7 +228,6 @@ def test_report_plot_and_progress(mixed, capsys):
     assert "400/400" in capsys.readouterr().err
     for text in repr(sample), sample._repr_html_():
         assert all(word in text for word in ("Sigma", "grow", "R-hat", "200 from 2 chains"))
-    assert "R-hat" not in repr(rt.bart("y ~ .", mixed, **SHORT))
     lines = sample.plot(ax=Figure().subplots()).lines
     np.testing.assert_array_equal([line.get_ydata() for line in lines], sample.trace)
 
