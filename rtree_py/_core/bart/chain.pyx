@@ -7,7 +7,7 @@ from libc.stdint cimport uint64_t
 from .draws cimport append_shares, freeze, starts_run
 from .random cimport random_gamma, random_mean_above, random_normal_above
 from .trees cimport TreeSum
-from ..grow.grower cimport Builder
+from ..grow.builder cimport Builder
 from ..nodes.node cimport Store
 from ..runtime.memory cimport Buffer, address
 from ..runtime.thread_team cimport tick

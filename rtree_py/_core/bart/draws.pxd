@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from .rules cimport Branch
-from ..grow.grower cimport Builder
+from ..grow.builder cimport Builder
 from ..nodes.node cimport Store
 from ..runtime.memory cimport Buffer
 

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
 from .rules cimport CUT_MISSING_LEFT, TermCodes, has_code, is_leaf
-from ..grow.grower cimport node_at
+from ..grow.builder cimport node_at
 from ..runtime.memory cimport address, allocate, extend
 from ..nodes.node cimport (
     HEAVY_RIGHT, LEFT, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS, MISSING_LEFT,
