@@ -14,7 +14,7 @@ from .columns.tables import open_table
 from .columns.vectors import FloatArray, is_plain
 from .expressions.expression import Call, Column, TableRows, nodes
 from .messages import listing, suggestion, warn_caller
-from .serialization import read_terms, write_terms
+from .serialization import check_labels, read_terms, write_terms
 from .terms import Outcome, Term
 
 _NAMED_LOG = re.compile(r"^(?i:log|ln)[_. A-Z]|[_. ](?i:log|ln)$")
@@ -115,6 +115,7 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         """The schema in plain JSON types. A user's function is recorded by its name only."""
+        check_labels(self.response.name, self.response.classes or ())
         return {
             "formula": self.formula,
             "response": write_terms([self.response.term]),

@@ -32,6 +32,25 @@ class _MissingFunctionError(ValueError):
     pass
 
 
+class _Member(enum.Enum):
+    """Stands for a member of one of the user's enums, whose class a file cannot hold."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, enum.Enum) and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __reduce_ex__(self, protocol: object) -> Any:
+        return _member, (type(self).__name__, self.name, self.value)
+
+
+def _member(kind: str, name: str, value: Any) -> Any:
+    """With a value, the member is also that number or text, as an IntEnum's or StrEnum's is."""
+    members = _Member(kind, {name: value}, type=None if value is None else type(value))  # type: ignore[call-arg]
+    return members[name]  # type: ignore[index]
+
+
 def write_terms(terms: Iterable[Term]) -> list[Any]:
     """A bare column of numbers, of which there may be thousands, is just its name."""
     return [
@@ -40,6 +59,16 @@ def write_terms(terms: Iterable[Term]) -> list[Any]:
         else [term.name, _write_coding(term.coding), term.computed and _write_node(term.computed)]
         for term in terms
     ]
+
+
+def check_labels(name: str, labels: tuple[Any, ...]) -> None:
+    """Refuse to save classes that would load as something else."""
+    for label, loaded in zip(labels, _read_value(_write_value(labels), -1), strict=True):
+        if loaded != label:
+            raise ValueError(
+                f"The model cannot be saved: the classes of {name!r} are of type "
+                f"{type(label).__name__}, which a file cannot hold. Refit with them as text."
+            )
 
 
 def read_terms(entries: Iterable[Any], functions: Functions) -> list[Term]:
@@ -164,9 +193,10 @@ def _write_zone(zone: datetime.tzinfo | None) -> str | float | None:
     """A zone's name, or its fixed offset in seconds."""
     if zone is None:
         return None
-    # zoneinfo, pytz and dateutil each keep the name in another place.
+    # zoneinfo and pytz each have an attribute for the name, and an old dateutil only prints it.
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
-    name = name or str(getattr(zone, "_filename", "")).rpartition("zoneinfo/")[2]
+    if not name and (printed := re.fullmatch(r"tzfile\('(?:.*zoneinfo/)?(.+)'\)", repr(zone))):
+        name = printed[1]
     if name and name != "UTC":
         return str(name)
     offset = zone.utcoffset(None)
@@ -190,7 +220,8 @@ def _write_value(value: Any, given_to: str | None = None) -> Any:
     still find it. An argument `given_to` a user's function must come back as it was.
     """
     if isinstance(value, enum.Enum) and not given_to:
-        return level_name(value)
+        plain = value.value if isinstance(value, int | float | str) else None
+        return {"member": _write_value((type(value).__name__, level_name(value), plain))}
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -213,6 +244,12 @@ def _write_value(value: Any, given_to: str | None = None) -> Any:
         return {"date": value.isoformat()}
     if isinstance(value, datetime.timedelta):
         return {"duration": pd.Timedelta(value).value}
+    if isinstance(value, datetime.time):
+        return {"time_of_day": value.isoformat()}
+    if isinstance(value, pd.Period):
+        return {"period": [value.ordinal, value.freqstr]}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
     if isinstance(value, Decimal):
         return {"decimal": str(value)}
     if isinstance(value, pd.Interval):
@@ -252,6 +289,14 @@ def _read_value(state: Any, depth: int) -> Any:
             return datetime.date.fromisoformat(text)
         case {"duration": int(nanoseconds)}:
             return pd.Timedelta(nanoseconds)
+        case {"time_of_day": str(text)}:
+            return datetime.time.fromisoformat(text)
+        case {"period": [int(ordinal), str(frequency)]}:
+            return pd.Period(ordinal=ordinal, freq=frequency)
+        case {"bytes": str(text)}:
+            return bytes.fromhex(text)
+        case {"member": [str(kind), str(name), None | int() | float() | str() as plain]}:
+            return _member(kind, name, plain)
         case {"decimal": str(text)}:
             return Decimal(text)
         case {"interval": [_, _, _] as parts}:

@@ -65,9 +65,13 @@ def remember(
     for name in table.arrays if small else table.arrays.keys() - predictors:
         array = table.arrays[name]
         if not isinstance(array, np.ndarray | pd.api.extensions.ExtensionArray):
-            copies[name] = array  # polars and pyarrow never change a column in place.
-        elif small or not _is_fractional(array):
-            copies[name] = array.copy()
+            if not (array.dtype.is_numeric() or array.dtype.is_temporal()):
+                copies[name] = array  # polars and pyarrow never change a column of their own.
+                continue
+            array = table.array(name)  # But numbers and times may be views of a NumPy array.
+        if small or not _is_fractional(array):
+            in_arrow = isinstance(array.dtype, pd.ArrowDtype)  # Its copy() shares the memory.
+            copies[name] = array.take(np.arange(n_rows)) if in_arrow else array.copy()
     if small or len(coded) * n_rows > _CONVERTED_CELLS:
         coded = {}
     snapshot = Table(copies, table.index, table.labelled, table.argument)

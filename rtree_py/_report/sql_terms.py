@@ -173,6 +173,10 @@ def _number(node: Expression) -> str:
             into, back = ("*", "/") if digits >= 0 else ("/", "*")
             power = double(10.0 ** abs(digits))
             return f"({_ARITHMETIC['rint'].format(f'({number(x)} {into} {power})')} {back} {power})"
+        case Call("nearest", (x, Constant(digits))):
+            return _nearest(number(x), double(10.0**digits))
+        case Call("signif", (x, Constant(digits))):
+            return _signif(number(x), digits)
         case Call("poly", (x, Constant(alpha), Constant(norms))):
             return _polynomial(number(x), alpha, norms)
         case Call("number", (x,)):
@@ -188,6 +192,27 @@ def _number(node: Expression) -> str:
 
 def _choose(test: Expression, yes: str, no: str) -> str:
     return f"CASE {truth(test)} WHEN {TRUE} THEN {yes} WHEN {FALSE} THEN {no} END"
+
+
+def _nearest(x: str, power: str) -> str:
+    steps = f"FLOOR({x} * {power})"
+    below, above = f"{steps} / {power}", f"CEIL({x} * {power}) / {power}"
+    down, up = f"{x} - {below}", f"{above} - {x}"
+    return (
+        f"CASE WHEN ABS({x}) * {power} >= 1e15 THEN {x} "
+        f"WHEN {down} < {up} OR ({down} = {up} AND MOD({steps}, 2) = 0) THEN {below} "
+        f"ELSE {above} END"
+    )
+
+
+def _signif(x: str, digits: int) -> str:
+    places = f"({digits - 1} - FLOOR(LOG10(ABS({x}))))"
+    power, rint = f"POWER(10, ABS({places}))", _ARITHMETIC["rint"].format
+    return (
+        f"CASE WHEN NOT ABS({x}) BETWEEN 1e{digits - 309} AND 1e308 THEN {x} "
+        f"WHEN {places} < 0 THEN {rint(f'({x} / {power})')} * {power} "
+        f"ELSE {rint(f'({x} * {power})')} / {power} END"
+    )
 
 
 def _polynomial(x: str, alpha: Sequence[float], norms: Sequence[float]) -> str:

@@ -76,6 +76,8 @@ def test_missing_values_and_unseen_levels(response, na_action):
     t; d; zoned; as.Date(t); as.numeric(t); I(t - d); days(t - d); I(t > '1970-03-01')
     I(zoned < '1970-06-01 12:00'); year(t); quarter(t); month(d); day(t); hour(t); second(t)
     weekday(t); dayofyear(t); factor(month(t)); factor(d); I(t > d); I(g %in% c(0, 'a'))
+    round(k/40, 2); signif(z, 2); signif(100 * z, 1); factor(k/10 + 0.2); xor(b, k); I(b == 'TRUE')
+    I(g %in% c('a', NA)); as.character(b); as.logical(factor(b)); as.numeric(c); ifelse(b, k, 'no')
     """.strip()
     .replace("\n    ", "; ")
     .split("; "),

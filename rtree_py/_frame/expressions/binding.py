@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..columns.tables import Table
+from ..columns.vectors import without_unused_levels
 from ..messages import suggestion
 from ..parse.syntax import Application, Literal, Name, Operation, Syntax, walk
 from .expression import (
@@ -26,13 +27,14 @@ from .expression import (
 )
 from .independence import check_row_by_row
 from .learning import Learner
+from .matching import equal
 from .vocabulary import NUMPY_RULES, RULES, Rule
 
 _BINARY = {
     **{"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power"},
     **{"%%": "remainder", "%": "remainder", "%/%": "floor_divide", "//": "floor_divide"},
     **{"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"},
-    **{"==": "equal", "!=": "not_equal", "&": "logical_and", "|": "logical_or"},
+    **{"&": "logical_and", "|": "logical_or"},
 }
 _UNARY = {"-": "negative", "+": "positive", "!": "logical_not", "~": "logical_not"}
 _ALWAYS_KNOWN = {"np": np, "numpy": np, "pd": pd, "pi": math.pi, "T": True, "F": False}
@@ -78,6 +80,9 @@ class Binder(Learner):
         table = self.rows.table
         if name in table.arrays:
             vector = self.rows.column(name)
+            # An ordered level has a place even without rows; any other would only be a leak.
+            if vector.kind == "factor":
+                vector = without_unused_levels(vector)
             levels = () if vector.kind == "text" else vector.levels
             return Column(name, vector.kind, levels, vector.zone)
         if _is_date_part(name, table):
@@ -101,6 +106,9 @@ class Binder(Learner):
                 return Constant(_frozen(whole[key]))
             except (LookupError, TypeError) as error:
                 raise self.error(f"there is no element {key!r}.") from error
+        if symbol in ("==", "!="):
+            same = equal(self, *operands)
+            return same if symbol == "==" else self.call("logical_not", same)
         if symbol in (":", "%in%"):
             bound = self._run(RULES["seq" if symbol == ":" else "isin"], symbol, operands, {})
             assert not isinstance(bound, list)

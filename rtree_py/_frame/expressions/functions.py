@@ -1,6 +1,7 @@
 """The built-in functions that a `Call` can name. Each is pure and works row by row.
 
-A missing operand gives a missing result, except where the table says otherwise.
+Saved models call them by name, so a meaning never changes: a new one gets a new name. A missing
+operand gives a missing result, except where the table says otherwise.
 
 ========================================  =======================================================
 Function                                  Result
@@ -11,7 +12,9 @@ logical_and, logical_or, logical_not      Three-valued, as in R and SQL
 is_missing(x)                             Never missing
 isin(x; values)                           Never missing, as R's ``%in%``
 where(test, yes, no)                      Missing where the test is
-round(x; digits)                          Halves go to the even neighbour
+round(x; digits)                          NumPy's: ``rint(x * 10^digits) / 10^digits``
+nearest(x; digits)                        R's ``round``: the nearer of the two neighbours, as floats
+signif(x; digits)                         As ``round``, to so many significant digits
 number(x)                                 Text parsed; a factor's position from 1; times in days
 text(x)                                   The printed names
 date(x; format)                           Text parsed; a time's local date
@@ -165,6 +168,24 @@ def _where(test: Vector, yes: Vector, no: Vector) -> Vector:
     return Vector(times.kind, chosen, zone=times.zone)
 
 
+def _nearest(vector: Vector, digits: int) -> Vector:
+    """0.15 is stored a little under its value, which multiplying by 10 would hide."""
+    x, power = numbers(vector), 10.0**digits
+    steps = np.floor(np.abs(x) * power)
+    below, above = steps / power, np.ceil(np.abs(x) * power) / power
+    down, up = np.abs(x) - below, above - np.abs(x)
+    rounded = np.where((down < up) | ((down == up) & (steps % 2 == 0)), below, above)
+    return Vector("number", np.where(steps < 1e15, np.copysign(rounded, x), x))
+
+
+def _signif(vector: Vector, digits: int) -> Vector:
+    x = numbers(vector)
+    places = digits - 1 - np.floor(np.log10(np.abs(x)))
+    power = 10.0 ** np.abs(places)  # Only the positive powers of 10 are exact.
+    rounded = np.where(places < 0, np.rint(x / power) * power, np.rint(x * power) / power)
+    return Vector("number", np.where(np.isfinite(rounded), rounded, x))
+
+
 def _number(vector: Vector) -> Vector:
     if vector.kind == "text":
         texts = pd.Series([level_name(level) for level in vector.levels], dtype=object)
@@ -273,6 +294,8 @@ FUNCTIONS: dict[str, Function] = {
     "isin": Function(_isin, 1, 1),
     "where": Function(_where, 3),
     "round": Function(lambda x, digits: Vector("number", np.round(numbers(x), digits)), 1, 1),
+    "nearest": Function(_nearest, 1, 1),
+    "signif": Function(_signif, 1, 1),
     "number": Function(_number, 1),
     "text": Function(_text, 1),
     "date": Function(_date, 1, 1),

@@ -5,7 +5,7 @@ a whole (a mean, the levels, the breaks) it computes now and leaves in the tree 
 """
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -13,20 +13,25 @@ import numpy as np
 import pandas as pd
 
 from ..columns.vectors import (
+    LEVELLED,
     TEMPORAL,
     FloatArray,
     Vector,
+    all_text,
     as_levels,
     from_constants,
+    used_levels,
     without_unused_levels,
 )
-from .expression import Call, Constant, Expression, TableRows, evaluate, nodes
+from .expression import Call, Column, Constant, Expression, TableRows, evaluate, nodes
 from .functions import FUNCTIONS, MAX_DEGREE, numbers
 
 MAX_NODES = 10_000
 MAX_CASES = 50_000_000
 MAX_SEQUENCE = 100_000
 NONE, TRUE, FALSE = Constant(None), Constant(True), Constant(False)
+#: R names a number by so many digits, which makes 0.1 + 0.2 and 0.3 one level.
+NAME_DIGITS = 15
 ZERO, ONE = Constant(0), Constant(1)
 
 
@@ -99,13 +104,14 @@ class Learner:
                     "it combines a column with a list of values, which new rows would not line "
                     "up with. Add the list to the table as a column."
                 )
-            call = Call(function, arguments)
+            call = Call(function, tuple(_needed(function, node) for node in arguments))
             # A rule that uses its argument twice doubles the tree each time it is nested.
             if next(islice(nodes(call), MAX_NODES, None), None):
                 raise self.error(f"it has over {MAX_NODES:,} steps; compute it as a column.")
             return call
         if not lengths:
-            return Constant(self.values(Call(function, arguments)).to_series().tolist()[0])
+            (value,) = self.values(Call(function, arguments)).to_series().tolist()
+            return Constant(None if value is pd.NA else value)
         if len(lengths) > 1:
             raise self.error("its lists have different lengths.")
         (length,) = lengths
@@ -115,6 +121,29 @@ class Learner:
             for row in zip(*columns, strict=True)
         ]
         return combine(self, *items)
+
+
+def _needed(function: str, node: Expression) -> Expression:
+    """A factor that is only matched by name is read as text, so that none of its levels is kept."""
+    by_name = function in ("equal", "not_equal", "isin", "text", "where", "date")
+    if not isinstance(node, Column) or node.kind not in LEVELLED:
+        return node
+    if function == "is_missing" or (by_name and all_text(node.levels)):
+        return Column(node.name, "text")
+    return node
+
+
+def spellings(learner: Learner, x: Expression, value: Any) -> tuple[Any, ...]:
+    """What a constant is among the values of `x`, where true may be True, "TRUE" or "True"."""
+    if not isinstance(value, bool) and not (isinstance(value, str) and value in ("TRUE", "FALSE")):
+        return (value,)
+    vector, in_r, in_python = learner.values(x), str(value).upper(), str(value).title()
+    if vector.kind == "boolean" or any(isinstance(level, bool) for level in vector.levels):
+        return (in_python == "True",)
+    if isinstance(value, str) or vector.kind not in LEVELLED:
+        return (value,)
+    # In a column that has both spellings, they are different values.
+    return (in_r,) if {in_r, in_python} <= set(vector.levels) else (in_r, in_python)
 
 
 def summary(
@@ -182,23 +211,66 @@ def factor(
     labels: Expression = NONE,
     ordered: Expression | None = None,
 ) -> Expression:
+    x = _as_named(learner, x)
     vector = learner.values(x)
-    if levels == NONE:
-        known = without_unused_levels(as_levels(vector)).levels
-    else:
-        known = learner.sequence(levels, "levels")
-        if len(set(known)) < len(known):
-            raise learner.error("its levels repeat.")
+    present = without_unused_levels(as_levels(vector)).levels
+    known = present if levels == NONE else _as_levels_of(learner, x, levels, set(present))
+    if len(set(known)) < len(known):
+        raise learner.error("its levels repeat.")
     names = known if labels == NONE else learner.sequence(labels, "labels")
     if any(pd.isna(each) is True for each in (*known, *names)):
         raise learner.error("a level or a label cannot be missing; see fillna().")
+    if isinstance(x, Column) and x.kind == "ordered":
+        x = replace(x, levels=present)
     is_ordered = vector.kind == "ordered" if ordered is None else learner.option(ordered, "ordered")
     return learner.call("factor", x, Constant(known), Constant(names), Constant(bool(is_ordered)))
 
 
+def _as_levels_of(
+    learner: Learner, x: Expression, levels: Expression, present: set[Any]
+) -> tuple[Any, ...]:
+    """The levels that a formula lists, in the form in which `x` has them."""
+    found = []
+    for level in learner.sequence(levels, "levels"):
+        if isinstance(level, float) and level not in present:
+            level = learner.option(_as_named(learner, Constant(level)), "levels")
+        first, *others = spellings(learner, x, level)
+        found.append(next((other for other in others if other in present), first))
+    return tuple(found)
+
+
+def _as_named(learner: Learner, x: Expression) -> Expression:
+    """Fractions without the noise in their last digits. Whole numbers may be long identifiers."""
+    vector = learner.values(x)
+    if vector.kind != "number" or not (vector.values > np.floor(vector.values)).any():
+        return x
+    rounded = learner.call("signif", x, Constant(NAME_DIGITS))
+    is_clean = np.array_equal(learner.numbers(rounded), vector.values, equal_nan=True)
+    return x if is_clean and isinstance(x, Column) else rounded
+
+
+def as_factor(learner: Learner, /, x: Expression, **options: Expression) -> Expression:
+    is_one = learner.values(x).kind in ("factor", "ordered")
+    return x if is_one and not options else factor(learner, x, **options)
+
+
+def text(learner: Learner, /, x: Expression) -> Expression:
+    if learner.values(x).kind == "boolean":
+        return learner.call("where", x, Constant("TRUE"), Constant("FALSE"))
+    return learner.call("text", _as_named(learner, x))
+
+
 def number(learner: Learner, /, x: Expression) -> Expression:
     vector = learner.values(x)
-    if vector.kind in ("factor", "ordered"):  # Fix the positions, whatever made this factor.
+    if isinstance(x, Column) and x.kind == "factor":
+        # A level without rows holds its place, and gives up its name.
+        declared = learner.rows.column(x.name)
+        used = zip(declared.levels, used_levels(declared), strict=True)
+        places = tuple(
+            level if has_rows else f"<unused {at}>" for at, (level, has_rows) in enumerate(used)
+        )
+        x = factor(learner, x, Constant(places))
+    elif vector.kind in ("factor", "ordered"):  # Fix the positions, whatever made this factor.
         x = factor(learner, x, Constant(vector.levels))
     return learner.call("number", x)
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import learning
+from . import learning, matching
 from .expression import Constant, Expression
 from .functions import DATE_PARTS, FUNCTIONS
-from .learning import FALSE, MAX_SEQUENCE, NONE, TRUE, ZERO, Learner
+from .learning import FALSE, MAX_SEQUENCE, NONE, ONE, TRUE, ZERO, Learner
 
 #: Takes a `Learner` and the written arguments as expressions.
 Rule = Callable[..., Expression | list[Expression]]
@@ -20,36 +20,53 @@ def _builtin(function: str, learner: Learner, /, *arguments: Expression) -> Expr
     return learner.call(function, *arguments)
 
 
-def _folded(function: str, learner: Learner, /, x: Expression, *others: Expression) -> Expression:
+def _extreme(
+    function: str,
+    learner: Learner,
+    /,
+    x: Expression,
+    *others: Expression,
+    na_rm: Expression = FALSE,
+) -> Expression:
     """Pairwise by halves, which keeps the tree shallow however many operands there are."""
     if not others:
         return x
     half = len(others) // 2
-    left, right = (
-        _folded(function, learner, x, *others[:half]),
-        _folded(function, learner, *others[half:]),
-    )
-    return learner.call(function, left, right)
+    left = _extreme(function, learner, x, *others[:half], na_rm=na_rm)
+    right = _extreme(function, learner, *others[half:], na_rm=na_rm)
+    skipping = {"minimum": "fmin", "maximum": "fmax"}[function]
+    return learner.call(skipping if learner.option(na_rm, "na.rm") else function, left, right)
 
 
 def _seq(
     learner: Learner,
     /,
-    start: Expression,
-    to: Expression,
+    start: Expression | None = None,
+    to: Expression | None = None,
     by: Expression | None = None,
     length_out: Expression | None = None,
+    length: Expression | None = None,
 ) -> Expression:
-    first, last = float(learner.scalar(start, "from")), float(learner.scalar(to, "to"))
+    length = length_out or length
+    if start and not (to or by or length):
+        start, to = ONE, start
+    first, last = (float(learner.scalar(end or ONE, "an end of a sequence")) for end in (start, to))
     if not np.isfinite(last - first):
         raise learner.error("a sequence's ends are too far apart.")
-    if length_out is not None:
-        count = learner.whole(length_out, "length.out", 1, MAX_SEQUENCE)
+    step = float(learner.scalar(by, "by")) if by else 1.0 if length or first <= last else -1.0
+    if length:
+        count = learner.whole(length, "length.out", 1, MAX_SEQUENCE)
+        if not (start and to):
+            steps = range(1 - count, 1) if to else range(count)
+            return Constant(tuple((last if to else first) + step * k for k in steps))
+        if by:
+            raise learner.error("a sequence takes only three of from, to, by and length.out.")
         return Constant(tuple(np.linspace(first, last, count).tolist()))
-    step = (1.0 if first <= last else -1.0) if by is None else float(learner.scalar(by, "by"))
     if step == 0 or not 0 <= (last - first) / step < MAX_SEQUENCE:
         raise learner.error(f"a sequence must reach its end within {MAX_SEQUENCE:,} steps.")
-    return Constant(tuple(first + step * k for k in range(int((last - first) / step + 1e-10) + 1)))
+    # Rounding must neither lose the last step nor carry it past the end.
+    values = first + step * np.arange(int((last - first) / step + 1e-10) + 1)
+    return Constant(tuple(values.clip(min(first, last), max(first, last)).tolist()))
 
 
 def _log(learner: Learner, /, x: Expression, base: Expression | None = None) -> Expression:
@@ -61,15 +78,15 @@ def _log(learner: Learner, /, x: Expression, base: Expression | None = None) -> 
 
 
 def _round(
+    function: str,
     learner: Learner,
     /,
     x: Expression,
     digits: Expression = ZERO,
     decimals: Expression | None = None,
 ) -> Expression:
-    return learner.call(
-        "round", x, Constant(learner.whole(decimals or digits, "digits", -308, 308))
-    )
+    places = learner.whole(decimals or digits, "digits", -308, 308)
+    return learner.call(function if places > 0 else "round", x, Constant(places))
 
 
 def _clip(
@@ -101,9 +118,9 @@ def _summaries(spread_ddof: int) -> dict[str, Rule]:
 _RENAMED = {
     **{"abs": "absolute", "ceiling": "ceil", "asin": "arcsin", "acos": "arccos"},
     **{"atan": "arctan", "atan2": "arctan2", "asinh": "arcsinh"},
+    **{"acosh": "arccosh", "atanh": "arctanh", "dayofweek": "weekday"},
     **dict.fromkeys(("is.na", "is.nan", "isna", "isnull"), "is_missing"),
-    **{"is.finite": "isfinite", "is.infinite": "isinf", "xor": "not_equal"},
-    **{"as.character": "text", "dayofweek": "weekday"},
+    **{"is.finite": "isfinite", "is.infinite": "isinf"},
 }
 _SAME_NAME = (
     *("sqrt", "exp", "expm1", "log2", "log10", "log1p", "floor", "trunc", "sign"),
@@ -120,22 +137,28 @@ RULES: dict[str, Rule] = {
     "c": learning.combine,
     "seq": _seq,
     "log": _log,
-    "round": _round,
+    "round": partial(_round, "nearest"),
+    "signif": lambda learner, x, digits=None: learner.call(
+        "signif", x, Constant(learner.whole(digits, "digits", 1, 15) if digits else 6)
+    ),
+    "xor": lambda learner, x, y: learner.call(
+        "not_equal", learner.call("logical_not", x), learner.call("logical_not", y)
+    ),
     "clip": _clip,
-    "pmin": partial(_folded, "minimum"),
-    "pmax": partial(_folded, "maximum"),
-    "ifelse": lambda learner, test, yes, no: learner.call("where", test, yes, no),
+    "pmin": partial(_extreme, "minimum"),
+    "pmax": partial(_extreme, "maximum"),
+    "ifelse": matching.ifelse,
     "fillna": lambda learner, x, value: learner.call(
         "where", learner.call("is_missing", x), value, x
     ),
-    "isin": lambda learner, x, values: learner.call(
-        "isin", x, Constant(learner.sequence(values, "the set of values"))
-    ),
-    **dict.fromkeys(("factor", "as.factor", "C"), learning.factor),
+    "isin": matching.isin,
+    **dict.fromkeys(("factor", "C"), learning.factor),
+    "as.factor": learning.as_factor,
     **dict.fromkeys(("ordered", "as.ordered"), partial(learning.factor, ordered=TRUE)),
     **dict.fromkeys(("as.numeric", "as.double"), learning.number),
     "as.integer": lambda learner, x: learner.call("trunc", learning.number(learner, x)),
-    "as.logical": lambda learner, x: learner.call("not_equal", learning.number(learner, x), ZERO),
+    "as.logical": matching.as_logical,
+    "as.character": learning.text,
     "as.Date": lambda learner, x, format=NONE: learner.call(
         "date", x, Constant(learner.option(format, "format"))
     ),
@@ -157,7 +180,8 @@ NUMPY_RULES: dict[Any, Rule] = {
         for name, rule in _summaries(0).items()
         for prefix in ("", "nan")
     },
-    **{np.amin: RULES["min"], np.amax: RULES["max"], np.round: _round, np.around: _round},
+    **{np.amin: RULES["min"], np.amax: RULES["max"]},
+    **dict.fromkeys((np.round, np.around), partial(_round, "round")),
     **{np.clip: _clip, np.where: RULES["ifelse"], np.isin: RULES["isin"]},
     **dict.fromkeys((np.isnan, pd.isna), RULES["is.na"]),
 }
