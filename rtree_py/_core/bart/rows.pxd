@@ -25,6 +25,7 @@ cdef inline uint64_t bit_of(size_t row) noexcept nogil:
 
 
 cdef inline int64_t count_bits(uint64_t word) noexcept nogil:
+    """Count in pairs, fours and bytes; the product then adds all the bytes into the top one."""
     word -= word >> 1 & 0x5555555555555555ULL
     word = (word & 0x3333333333333333ULL) + (word >> 2 & 0x3333333333333333ULL)
     return ((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56
@@ -32,7 +33,8 @@ cdef inline int64_t count_bits(uint64_t word) noexcept nogil:
 
 cdef double sum_over(const uint64_t* rows, Py_ssize_t n_words, const double* values) noexcept nogil
 cdef double add_over(
-    const uint64_t* rows, Py_ssize_t n_words, double* values, double amount, const double* weights
+    const uint64_t* rows, Py_ssize_t n_words, double* values, double amount, const double* weights,
+    bint sums,
 ) noexcept nogil
 cdef void codes_from(
     const uint64_t* planes, int n_planes, Py_ssize_t n_words, int64_t first, uint64_t* rows

@@ -280,9 +280,10 @@ cdef class TreeSum:
     cdef void add_leaves(
         self, const NodeList* leaves, double sign, Py_ssize_t first
     ) noexcept nogil:
-        """Add the leaves' values, times `sign`, to a stretch of the residuals, and total them.
+        """Add the leaves' values, times `sign`, to a stretch of the residuals.
 
-        The first leaf needs no pass: its value goes into the shift, and its total is the rest.
+        Leaves that are taken out of the fit are also totalled. The first leaf needs no pass: its
+        value goes into the shift, and its total is the rest.
         """
         cdef Py_ssize_t i, n = min(self.n_words - first, <Py_ssize_t>STRETCH)
         cdef Branch* leaf
@@ -291,7 +292,7 @@ cdef class TreeSum:
             leaf.total += add_over(
                 leaf.rows + first, n, self.residuals + first * WORD_BITS,
                 sign * (leaf.value - leaves.items[0].value),
-                self.weights + first * WORD_BITS if self.weights != NULL else NULL,
+                self.weights + first * WORD_BITS if self.weights != NULL else NULL, sums=sign > 0,
             )
 
     cdef void shift_by(self, const NodeList* leaves, double sign) noexcept nogil:

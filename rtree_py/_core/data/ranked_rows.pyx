@@ -1,9 +1,8 @@
+# Built for each vector width.
 """Sort, partition and filter entries, without branches that depend on the data."""
 
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
-
-from ..runtime.intrinsics cimport wide_void
 
 
 cdef extern from "compress.h" nogil:
@@ -21,7 +20,7 @@ cdef enum:
     MAX_DIGIT_BITS = 11
 
 
-cdef wide_void sort_by_counting(const Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil:
+cdef void sort_by_counting(const Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil:
     """An entry's place is the number of smaller ones: quadratic, but all in vectors."""
     cdef Py_ssize_t i, j, padded = (n + LANES - 1) & -LANES
     cdef Entry others[COUNTING_LIMIT + LANES]
@@ -35,7 +34,7 @@ cdef wide_void sort_by_counting(const Entry* unsorted, Py_ssize_t n, Entry* resu
         result[smaller] = unsorted[i]
 
 
-cdef wide_void sort_by_digits(Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil:
+cdef void sort_by_digits(Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil:
     cdef uint32_t places[1 << MAX_DIGIT_BITS]
     cdef uint32_t low = missing_rank(), beyond = 0, total, digit
     cdef Py_ssize_t i

@@ -2,11 +2,10 @@ from libc.stdint cimport int64_t
 
 
 cdef extern from "intrinsics.h" nogil:
-    # Return types that mark a function for one build per vector width. Such a function must be
-    # private to its module; what it calls from that module is inlined into each build.
-    ctypedef void wide_void "RTREE_WIDE void"
-    ctypedef int64_t wide_int "RTREE_WIDE int64_t"
-    ctypedef double wide_double "RTREE_WIDE double"
+    # These return types have their module built for each vector width.
+    ctypedef void wide_void "void"
+    ctypedef int64_t wide_int "int64_t"
+    ctypedef double wide_double "double"
     # Inlines its callees too, and keeps its loops scalar.
     ctypedef void flat_void "RTREE_FLAT void"
     ctypedef int64_t flat_int "RTREE_FLAT int64_t"
