@@ -14,6 +14,9 @@ def upgrade(document: Any) -> Any:
     document["response"] = {"kind": _response_kind(saved["schema"])}
     if saved.choice("kind", "tree", "forest", "boost", "bart") == "tree":
         _upgrade_tree_options(saved["options"].entries)
+    elif document["kind"] == "boost":
+        loss = saved["boosted"]["loss"].entries
+        loss["parameter"] = loss.pop("alpha", None)
     return document
 
 

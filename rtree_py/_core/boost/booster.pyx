@@ -1,16 +1,21 @@
 """The boosting loop: measure the loss, grow a tree on what is left, and add a part of it."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
-from .losses cimport LOSS_BLOCK, Loss, describe_loss, measure_block
-from ..runtime.memory cimport address, allocate
 from ..data.sampling cimport Sampler
 from ..grow.row_partition cimport STRIPE
-from .steps cimport Stepper
+from ..nodes.node cimport Node, Store, view
+from ..runtime.memory cimport address, allocate
 from ..runtime.thread_team cimport Task, Team, check_interrupt, tick
+from .losses.loss cimport LOSS_BLOCK, Loss
+from .steps cimport Step, Stepper, add_tree
 
 import numpy as np
+
+cdef double ROUNDING = 1e-12  # A total loss that rises by this share has not really risen.
+cdef int MOST_HALVINGS = 12  # A step that still raises the loss is then given up.
 
 
 @cython.final
@@ -19,90 +24,143 @@ cdef class Booster:
 
     cdef Loss loss
     cdef void** steppers
+    cdef Step* steps  # By output.
+    cdef int32_t* leaves  # Outputs by rows, if a stepper grows several trees in a stage.
     cdef Py_ssize_t n_steppers, n_blocks
     cdef Sampler sampler
+    cdef const uint8_t* in_bag
     cdef Team team
     cdef uint64_t random_state
-    cdef double* scores
-    cdef double* block_losses
-    # The output that the latest tree has yet to be added to, and whether to measure the loss then.
-    cdef Py_ssize_t pending
+    cdef double total
+    cdef double* block_totals
+    # The work in hand: how much of the latest trees to add, and whether to measure the loss then.
+    cdef double factor
     cdef bint measuring
     cdef int64_t unchecked
     cdef list memory
 
-    def __init__(
-        self, steppers, loss, y, weights, scores, Sampler sampler, uint64_t seed, Team team
-    ):
-        """`scores` is outputs by rows: where the fit starts, and where it is kept up to date."""
-        cdef Py_ssize_t i, n = len(y), size = n * loss.n_outputs
-        cdef Stepper stepper
-        self.memory = [tuple(steppers), y, weights, scores]
-        self.sampler, self.random_state, self.team = sampler, seed, team
-        self.loss = describe_loss(loss, y, weights)
-        self.loss.scores = self.scores = <double*>address(scores, np.float64, size)
-        self.loss.targets = <double*>allocate(self.memory, size, sizeof(double))
-        if loss.curved:
-            self.loss.curvatures = <double*>allocate(self.memory, size, sizeof(double))
-        self.n_blocks, self.n_steppers = (n + LOSS_BLOCK - 1) // LOSS_BLOCK, len(steppers)
-        self.block_losses = <double*>allocate(self.memory, self.n_blocks, sizeof(double))
+    def __init__(self, steppers, Loss loss, Sampler sampler, uint64_t seed, Team team):
+        """`loss` is on the training rows."""
+        self.memory, self.loss, self.team = [tuple(steppers)], loss, team
+        self.sampler, self.random_state = sampler, seed
+        self.in_bag = NULL if sampler is None else sampler.included
+        self.n_blocks, self.n_steppers = (loss.n_rows + LOSS_BLOCK - 1) // LOSS_BLOCK, len(steppers)
+        self.block_totals = <double*>allocate(self.memory, self.n_blocks, sizeof(double))
+        self.steps = <Step*>allocate(self.memory, loss.n_outputs, sizeof(Step))
+        if loss.n_outputs > self.n_steppers:
+            self.leaves = <int32_t*>allocate(self.memory, loss.n_outputs * loss.n_rows, 4)
         self.steppers = <void**>allocate(self.memory, self.n_steppers, sizeof(void*))
         for i, stepper in enumerate(steppers):
             self.steppers[i] = <void*>stepper
-            stepper.follow(&self.loss)
-            if sampler is not None:
-                stepper.splitter.included = sampler.included
         with nogil:
-            self.update(-1, True)
+            self.update(0)
 
     def advance(self, Py_ssize_t n_stages):
         """Add a tree for each output, `n_stages` times; give the total loss after each."""
         check_interrupt()
         result = np.zeros(n_stages)
         cdef double* totals = <double*>address(result, np.float64)
-        cdef Py_ssize_t stage, i
-        cdef bint sampled = self.sampler is not None
+        cdef double before
+        cdef Py_ssize_t stage
         with nogil:
             for stage in range(n_stages):
-                if sampled:
+                if self.in_bag != NULL:
                     self.sampler.draw(&self.random_state, NULL)
-                if self.n_steppers > 1:
-                    self.team.run(<Task>step_outputs, <void*>self, self.n_steppers)
-                    self.update(-1, True)
-                else:
-                    for i in range(self.loss.n_outputs):
-                        (<Stepper>self.steppers[0]).grow(i)
-                        self.update(i, i == self.loss.n_outputs - 1)
-                for i in range(self.n_blocks):
-                    totals[stage] += self.block_losses[i]
+                self.team.run(<Task>grow_outputs, <void*>self, self.n_steppers)
+                before = self.total
+                self.update(1)
+                if self.in_bag == NULL:
+                    self.halve_until_below(before)
+                totals[stage] = self.total
         return result
 
-    cdef int update(self, Py_ssize_t pending, bint measuring) except -1 nogil:
-        self.pending, self.measuring = pending, measuring
+    cdef int halve_until_below(self, double before) except -1 nogil:
+        """A Newton step can overshoot."""
+        cdef Py_ssize_t output, halvings = 0
+        cdef double kept
+        while self.total > before * (1 + ROUNDING) and halvings <= MOST_HALVINGS:
+            kept = 0.5 if halvings < MOST_HALVINGS else 0
+            self.update(kept - 1)
+            for output in range(self.loss.n_outputs):
+                (<Stepper>self.steppers[output % self.n_steppers]).scale(&self.steps[output], kept)
+            halvings += 1
+        self.total = min(self.total, before)
+        return 0
+
+    cdef int update(self, double factor) except -1 nogil:
+        """Add `factor` times the latest trees to the scores, and measure the loss."""
+        cdef Py_ssize_t block
+        self.factor, self.measuring = factor, not self.loss.needs_sweep
         self.team.run(<Task>update_rows, <void*>self, self.team.size)
+        if self.loss.needs_sweep:
+            self.loss.sweep()
+            self.factor, self.measuring = 0, True
+            self.team.run(<Task>update_rows, <void*>self, self.team.size)
+        self.total = 0
+        for block in range(self.n_blocks):  # Fixed blocks give the same sum for any team.
+            self.total += self.block_totals[block]
         return tick(&self.unchecked, 16 * self.loss.n_rows + 10000)
 
 
-cdef int step_outputs(Booster booster, Py_ssize_t index, int worker) except -1 nogil:
+cdef int grow_outputs(Booster booster, Py_ssize_t index, int worker) except -1 nogil:
     cdef Py_ssize_t output = index, n = booster.loss.n_rows
+    cdef Step* step
     while output < booster.loss.n_outputs:
-        (<Stepper>booster.steppers[index]).grow(output)
-        (<Stepper>booster.steppers[index]).add_to(booster.scores + output * n, 0, n)
+        step = &booster.steps[output]
+        (<Stepper>booster.steppers[index]).grow(output, booster.in_bag, step)
+        if booster.leaves != NULL:
+            memcpy(booster.leaves + output * n, step.leaf_of_row, n * sizeof(int32_t))
+            step.leaf_of_row = booster.leaves + output * n
         output += booster.n_steppers
     return 0
 
 
 cdef int update_rows(Booster booster, Py_ssize_t part, int worker) except -1 nogil:
-    """Losses are totalled by fixed blocks, so their sum does not depend on the team's size."""
-    cdef Py_ssize_t block, first, end, n = booster.loss.n_rows, size = booster.team.size
+    cdef Py_ssize_t block, output, first, end, n = booster.loss.n_rows
+    cdef const Node* nodes
+    cdef Step step
     cdef int64_t unchecked = 0
     for block in range(booster.n_blocks):
         first, end = block * LOSS_BLOCK, min((block + 1) * LOSS_BLOCK, n)
-        if <uint32_t>(first // STRIPE) % <uint32_t>size != part:  # Another shard's rows.
-            continue
-        if booster.pending >= 0:
-            (<Stepper>booster.steppers[0]).add_to(booster.scores + booster.pending * n, first, end)
+        if <uint32_t>(first // STRIPE) % <uint32_t>booster.team.size != part:
+            continue  # These rows are in another thread's cache.
+        if booster.factor:
+            for output in range(booster.loss.n_outputs):
+                step = booster.steps[output]
+                nodes = <const Node*>(
+                    <Stepper>booster.steppers[output % booster.n_steppers]
+                ).builder.nodes.data
+                add_tree(
+                    booster.loss.scores + output * n, nodes + step.root, step.leaf_of_row,
+                    booster.factor, first, end,
+                )
         if booster.measuring:
-            booster.block_losses[block] = measure_block(&booster.loss, first, end - first)
-            tick(&unchecked, LOSS_BLOCK * booster.loss.n_outputs)
+            booster.block_totals[block] = booster.loss.total_from(first)
+        tick(&unchecked, LOSS_BLOCK * booster.loss.n_outputs)
     return 0
+
+
+def replay(Loss loss, trees, leaves):
+    """Add whole stages to the scores of the loss's rows, and give the total loss after each.
+
+    `leaves` is trees by rows.
+    """
+    cdef Store store = view(trees)
+    cdef Py_ssize_t stage, output, tree, block, n = loss.n_rows
+    cdef const int32_t* leaf_of_row = <const int32_t*>address(leaves, np.int32, store.n_trees * n)
+    result = np.zeros(store.n_trees // loss.n_outputs)
+    cdef double* totals = <double*>address(result, np.float64)
+    cdef int64_t unchecked = 0
+    with nogil:
+        for stage in range(store.n_trees // loss.n_outputs):
+            for output in range(loss.n_outputs):
+                tree = stage * loss.n_outputs + output
+                add_tree(
+                    loss.scores + output * n, store.nodes + store.starts[tree],
+                    leaf_of_row + tree * n, 1, 0, n,
+                )
+                tick(&unchecked, 4 * n)
+            loss.sweep()
+            for block in range((n + LOSS_BLOCK - 1) // LOSS_BLOCK):
+                totals[stage] += loss.total_from(block * LOSS_BLOCK)
+    return result

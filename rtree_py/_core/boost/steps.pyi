@@ -1,12 +1,17 @@
-from ..grow.builder import Builder
 from ..grow.grower import Splitter
 from ..grow.settings import Settings
-from ..nodes.store import FloatArray
+from ..nodes.store import FloatArray, Trees
 from ..runtime.thread_team import Team
+from .losses.loss import Loss
 
 class Stepper:
-    builder: Builder
     def __init__(
-        self, splitter: Splitter, settings: Settings, shrinkage: float, team: Team
+        self,
+        splitter: Splitter,
+        settings: Settings,
+        n_terms: int,
+        loss: Loss,
+        shrinkage: float,
+        team: Team,
     ) -> None: ...
-    def node_gains(self) -> FloatArray: ...
+    def take(self) -> tuple[Trees, FloatArray, FloatArray]: ...

@@ -18,11 +18,7 @@ FEW_LEVELS, MOST_RARE = 16, 30
 
 @dataclass(frozen=True, eq=False)
 class BinnedTable:
-    """Each value's bin, and each bin's least and greatest value. Missing is a term's last bin.
-
-    It reads as a sequence of columns in which each value is its bin's least. No cut falls inside
-    a bin, so these predict as the true values do.
-    """
+    """Each value's bin, and each bin's least and greatest value. Missing is a term's last bin."""
 
     terms: Terms
     by_term: NDArray[Any]
@@ -34,9 +30,12 @@ class BinnedTable:
     def __len__(self) -> int:
         return len(self.by_term)
 
-    def __getitem__(self, term: int) -> FloatArray:
-        column: FloatArray = self.low[term].take(self.by_term[term])
-        return column
+    def least_values(self) -> FloatArray:
+        """Terms by rows. No cut falls inside a bin, so these predict as the true values do."""
+        values = np.empty(self.by_term.shape)
+        for low, bins, column in zip(self.low, self.by_term, values, strict=True):
+            low.take(bins, out=column, mode="clip")
+        return values
 
 
 def bin_columns(columns: Columns, terms: Terms, max_bins: int, team: Team) -> BinnedTable:

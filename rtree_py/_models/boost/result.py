@@ -1,39 +1,24 @@
 """Fitted boosted trees."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..._core.boost.boosting import Boosted
-from ..._core.boost.distributions import Loss, Outcome
+from ..._core.boost.boosted import Boosted
+from ..._core.data.binning import BinnedTable
 from ..._core.nodes.store import TIE, FloatArray
 from ..._frame import Frame, Schema
 from ..._report import Report, format_number
 from ..common.arguments import whole_number
 from ..common.dependence import Grid, average_leaves, average_linked, mean_offset
 from ..common.model import Ensemble, Rows, split_shares
+from .options import BoostOptions
+from .problem import new_sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-ERROR_NAMES = {
-    "gaussian": "mean squared error",
-    "laplace": "mean absolute error",
-    "quantile": "mean pinball loss",
-    "poisson": "mean Poisson deviance",
-    "bernoulli": "mean Bernoulli deviance",
-    "multinomial": "mean multinomial deviance",
-}
-
-
-class BoostOptions(NamedTuple):
-    num_trees: int
-    interaction_depth: int
-    shrinkage: float
-    bag_fraction: float
-    min_bucket: int
-    max_bins: int | None
 
 
 class BoostRecord(NamedTuple):
@@ -43,13 +28,6 @@ class BoostRecord(NamedTuple):
     train_error: FloatArray
     cv_error: FloatArray | None
     importance: FloatArray
-
-
-def check_response(loss: Loss, name: str, y: FloatArray) -> None:
-    if loss.distribution == "bernoulli" and ((y != 0) & (y != 1)).any():
-        raise ValueError(f"distribution='bernoulli' needs {name} to hold only 0 and 1")
-    if loss.distribution == "poisson" and (y < 0).any():
-        raise ValueError(f"distribution='poisson' needs counts, and {name} has negative values")
 
 
 class BoostFit(Ensemble):
@@ -72,14 +50,23 @@ class BoostFit(Ensemble):
         boosted: Boosted,
         options: BoostOptions,
         record: BoostRecord,
+        kept: BinnedTable | FloatArray | None = None,
     ) -> None:
-        super().__init__(schema, call, training, num_threads)
+        """`kept` is the fit's own copy of the training columns, which may be the user's memory."""
+        super().__init__(schema, call, training and replace(training, columns=[]), num_threads)
+        self._kept = kept
         self._boosted = boosted
         self._options = options
         self._record = record
         self.distribution = boosted.loss.distribution
         self.num_trees = options.num_trees
         self.best_num_trees = None if record.cv_error is None else int(record.cv_error.argmin()) + 1
+
+    def _frame_for(self, purpose: str) -> Frame:
+        frame, kept = super()._frame_for(purpose), self._kept
+        return replace(
+            frame, columns=kept.least_values() if isinstance(kept, BinnedTable) else kept
+        )
 
     @property
     def _default_trees(self) -> int:
@@ -97,15 +84,18 @@ class BoostFit(Ensemble):
         return None if errors is None else self._by_num_trees(errors, "cv_error")
 
     def _report(self) -> Report:
-        options, record, error = self._options, self._record, ERROR_NAMES[self.distribution]
-        alpha = f", alpha = {self._boosted.loss.alpha:g}" * (self.distribution == "quantile")
+        record, loss = self._record, self._boosted.loss
+        error, distribution = loss.error_name, self.distribution
+        if loss.parameter_name:
+            distribution += f", {loss.parameter_name} = {loss.parameter:g}"
+        if loss.link == "logit":
+            first, second = self.classes or (0, 1)
+            distribution += f", for the log-odds of {second} against {first}"
         used = f"{np.count_nonzero(record.importance)} of {len(record.importance)}"
         fields = [
             ("Call", self.call),
-            ("Distribution", self.distribution + alpha),
-            ("Number of trees", str(self.num_trees)),
-            ("Interaction depth", str(options.interaction_depth)),
-            ("Shrinkage", f"{options.shrinkage:g}"),
+            ("Distribution", distribution),
+            *self._options.printed(),
             ("Sample size", str(record.n_rows)),
             ("Variables used", used),
             (f"Training {error}", format_number(record.train_error[-1], 7)),
@@ -137,7 +127,8 @@ class BoostFit(Ensemble):
         newdata : table, optional
         type : {"response", "class", "prob", "link"}, optional
             By default values on the response's scale, or class labels. "link" gives the sum of
-            the trees and any offset, before the logistic or exponential function.
+            the trees and any offset, before the logistic or exponential function. For two
+            classes that is the log-odds of the second.
         num_trees : int, optional
             By default `best_num_trees`, or else all.
 
@@ -152,7 +143,7 @@ class BoostFit(Ensemble):
         >>> rt.boost("Species ~ .", iris).predict(iris.iloc[[0, 149]], num_trees=20).tolist()
         ['setosa', 'virginica']
         """
-        zero_or_one = self.distribution == "bernoulli" and self.classes is None
+        zero_or_one = self._boosted.loss.link == "logit" and self.classes is None
         type = self._prediction_type(type, "link", *("class", "prob") * zero_or_one)
         count = self._default_trees if num_trees is None else num_trees
         count = whole_number("num_trees", count, 0, self.num_trees)
@@ -184,17 +175,9 @@ class BoostFit(Ensemble):
         >>> bool(curve[100] < curve[10])
         True
         """
-        rows = self._schema.code(newdata, response=True, weights=weights)
-        assert rows.y is not None
-        columns, outcome = rows.columns, Outcome(rows.y, rows.weights, rows.offset)
-        known = ~np.isnan(rows.y if rows.offset is None else rows.y + rows.offset)
-        if not known.all():
-            columns, outcome = [column[known] for column in columns], outcome.take(known)
-        if outcome.total_weight == 0:
-            raise ValueError("newdata has no row with a response and a weight")
-        check_response(self._boosted.loss, self._schema.response.name, outcome.y)
-        total = self._boosted.staged_loss(columns, outcome, self._threads(np.inf))
-        return self._by_num_trees(total / outcome.total_weight, "error")
+        new = new_sample(self._schema, self._boosted.loss, newdata, weights, "newdata")
+        total = self._boosted.staged_loss(new.columns, new.observed, self._threads(np.inf))
+        return self._by_num_trees(total / new.observed.total_weight, "error")
 
     def plot(self, newdata: Any = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the error by number of trees: in training, in cross-validation and on `newdata`.
@@ -212,7 +195,7 @@ class BoostFit(Ensemble):
             "new data": None if newdata is None else self.error_curve(newdata),
         }
         table = pd.DataFrame({name: curve for name, curve in curves.items() if curve is not None})
-        error = ERROR_NAMES[self.distribution]
+        error = self._boosted.loss.error_name
         return _plots.plot_curves(table, ylabel=error, best=self.best_num_trees, ax=ax)
 
     def _importance(self, kind: str) -> FloatArray:
@@ -230,7 +213,7 @@ class BoostFit(Ensemble):
                 sums + (start if frame.offset is None else start + frame.offset[part])
             )
 
-        if self._boosted.loss.curved:
+        if self._boosted.loss.link != "identity":
             outputs = self._boosted.outputs(trees)
             return average_linked(trees, outputs, link, frame, weights, grid, threads)
         sums = average_leaves(trees, frame, weights, grid, trees.nodes["cut"], threads=threads)

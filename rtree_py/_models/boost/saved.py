@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.boost.boosting import Boosted
-from ..._core.boost.distributions import DISTRIBUTIONS, Loss
+from ..._core.boost.boosted import Boosted
+from ..._core.boost.losses.registry import LOSSES
 from ..._frame import Schema
 from ..._storage import Entries, Section
 from ..common.saved_form import SavedForm, Shared
-from ..common.saved_trees import read_trees, write_trees
-from .result import BoostFit, BoostOptions, BoostRecord
+from ..common.saved_trees import read_node_weights, read_trees, write_trees
+from .options import BoostOptions
+from .result import BoostFit, BoostRecord
 
 OPTIONS = Entries(
     num_trees=int,
@@ -20,7 +21,7 @@ OPTIONS = Entries(
     min_bucket=int,
     max_bins=int | None,
 )
-LOSS = Entries(distribution=DISTRIBUTIONS, alpha=float, n_outputs=int)
+LOSS = Entries(distribution=tuple(LOSSES), parameter=float, n_outputs=int)
 
 
 def write(fit: BoostFit) -> dict[str, Any]:
@@ -30,6 +31,8 @@ def write(fit: BoostFit) -> dict[str, Any]:
             "trees": write_trees(boosted.trees),
             "start": boosted.start,
             "loss": LOSS.write(boosted.loss),
+            "node_weights": boosted.weights,
+            "gains": boosted.gains,
         },
         "options": OPTIONS.write(fit._options),
         "record": {
@@ -49,13 +52,17 @@ def read(saved: Section, shared: Shared) -> BoostFit:
 
 
 def _read_boosted(saved: Section, schema: Schema, n_stages: int) -> Boosted:
-    loss, n_classes = Loss(**LOSS.read(saved["loss"])), len(schema.response.classes or ())
-    suitable = {"multinomial": n_classes > 1, "bernoulli": n_classes in (0, 2)}
-    n_outputs = n_classes if loss.distribution == "multinomial" else 1
-    saved.require("loss", suitable.get(loss.distribution, n_classes == 0))
-    saved.require("loss", loss.n_outputs == n_outputs)
-    trees = read_trees(saved["trees"], schema, n_stages * n_outputs)
-    return Boosted(trees, saved.array("start", n_outputs), loss)
+    entries, n_classes = LOSS.read(saved["loss"]), len(schema.response.classes or ())
+    kind = LOSSES[entries["distribution"]]
+    saved.require("loss", kind.suits(n_classes))
+    loss = kind(n_classes, entries["parameter"])
+    saved.require("loss", loss.n_outputs == entries["n_outputs"])
+    if kind.parameter_name:
+        saved.require("loss", kind.parameter_range[0] < loss.parameter < kind.parameter_range[1])
+    trees = read_trees(saved["trees"], schema, n_stages * loss.n_outputs)
+    weights = read_node_weights(saved, trees)
+    gains = None if weights is None else saved.array("gains", len(weights), low=0, high=np.inf)
+    return Boosted(trees, saved.array("start", loss.n_outputs), loss, weights, gains)
 
 
 def _read_record(saved: Section, n_stages: int, n_terms: int) -> BoostRecord:

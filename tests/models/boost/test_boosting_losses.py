@@ -130,6 +130,8 @@ LOSSES = {
     "laplace": ("Sales", lambda y, fit: abs(y - fit)),
     "quantile": ("Sales", lambda y, fit: abs(y - fit) / 2),
     "poisson": ("count", lambda y, fit: 2 * (y * np.log(np.maximum(y, 1) / fit) - y + fit)),
+    "gamma": ("Income", lambda y, fit: 2 * (y / fit - 1 - np.log(y / fit))),
+    "tweedie": ("count", lambda y, fit: 4 * (np.sqrt(y) - np.sqrt(fit)) ** 2 / np.sqrt(fit)),
     "bernoulli": ("us", lambda y, fit: -2 * np.log(np.where(y, fit, 1 - fit))),
     "multinomial": ("ShelveLoc", lambda y, fit: -2 * np.log((pd.get_dummies(y) * fit).sum(axis=1))),
 }
@@ -189,8 +191,9 @@ def test_rare_classes_do_not_make_the_fit_diverge(max_bins, shrinkage, n_classes
     errors = rt.boost("y ~ .", table, num_trees=50, **options).train_error
     constant = rt.tree("y ~ 1", table).deviance() / 3000
     assert errors.iloc[-1] < min(constant, errors.iloc[0])
-    if shrinkage < 1:  # A whole Newton step may overshoot, and the next ones make up for it.
-        assert errors.max() < constant
+    assert errors.iloc[0] < constant
+    assert errors.is_monotonic_decreasing
+    if shrinkage < 1:
         assert errors.iloc[-1] < constant / 5
 
 
@@ -201,3 +204,68 @@ def test_robust_losses_ignore_how_far_out_an_outlier_is(seats, distribution):
     )
     fits = [rt.boost(f"Sales ~ {TERMS}", each, distribution=distribution) for each in (near, far)]
     assert_allclose(fits[0].predict(seats), fits[1].predict(seats))
+
+
+@with_bins
+@pytest.mark.parametrize("distribution", ["bernoulli", "multinomial", "poisson"])
+def test_halved_steps_are_the_ones_that_predict(max_bins, distribution):
+    random = np.random.default_rng(0)
+    x = random.random(2000)
+    y = (random.random(2000) < np.where(x > 0.99, 0.7, 0.002)) * random.integers(1, 5, 2000)
+    table = {"x": x, "y": {"bernoulli": y > 0, "multinomial": y.astype(str)}.get(distribution, y)}
+    options = {"num_trees": 30, "interaction_depth": 4, "shrinkage": 1, "max_bins": max_bins}
+    boosted = rt.boost("y ~ x", table, distribution=distribution, **options)
+    assert boosted.train_error.is_monotonic_decreasing
+    assert_allclose(boosted.train_error, boosted.error_curve(table))
+
+
+@pytest.mark.parametrize(
+    ("options", "shares", "expected"),
+    [
+        ({"distribution": "laplace"}, [0] * 5 + [0.35] * 4 + [0.8], [0] * 9 + [100]),
+        ({"distribution": "laplace", "bag_fraction": 0.5}, [0, 0.3, 0.3, 0.7], [0, 0, 0, 100]),
+        ({"distribution": "quantile", "alpha": 0.9}, [0, 0.06, 0.06, 0.15], [0, 0, 0, 100]),
+        ({"distribution": "laplace"}, [0.7, 0.3, 0.3, 0, 0, 0.3, 1], [100, 0, 0, 0, 0, 0, 100]),
+    ],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_quantiles_of_a_response_that_is_mostly_zero(options, shares, expected, sign):
+    random = np.random.default_rng(0)
+    x = random.integers(len(shares), size=4000)
+    y = sign * np.where(random.random(4000) < np.array(shares)[x], random.normal(100, 1, 4000), 0)
+    if sign < 0 and "alpha" in options:
+        options = options | {"alpha": 1 - options["alpha"]}
+    boosted = rt.boost("y ~ x", {"x": x, "y": y}, num_trees=1000, seed=0, **options)
+    assert_allclose(sign * boosted.predict({"x": range(len(shares))}), expected, atol=3)
+
+
+def test_one_row_of_many_classes_equals_its_row_in_a_batch():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=300), "y": random.choice(list("abcdefghi"), 300)})
+    boosted = rt.boost("y ~ x", table, num_trees=5)
+    alone = pd.concat(boosted.predict(table[row : row + 1], "prob") for row in range(40))
+    assert alone.equals(boosted.predict(table[:40], "prob"))
+
+
+@pytest.mark.parametrize("distribution", ["gaussian", "laplace", "poisson", "bernoulli"])
+@pytest.mark.parametrize("heavy", [1e3, 1e6, 1e9, 1e12])
+def test_light_rows_are_fitted_beside_a_heavy_one(distribution, heavy):
+    x = np.linspace(0, 1, 300)
+    y = 1.0 * (x > 0.5) if distribution == "bernoulli" else 1 + 10 * x
+    options = {"distribution": distribution, "num_trees": 400, "interaction_depth": 3}
+    weights = np.where(np.arange(300) == 5, heavy, 1)
+    fitted = rt.boost("y ~ x", {"x": x, "y": y}, weights=weights, **options).predict()
+    assert abs(fitted - y).median() < 0.05
+    with pytest.raises(ValueError, match="weights"):
+        rt.boost("y ~ x", {"x": x, "y": y}, weights=weights**5, **options)
+
+
+@pytest.mark.parametrize("distribution", ["gaussian", "poisson"])
+def test_nodes_keep_their_rows_weights(seats, distribution):
+    options = {"distribution": distribution, "weights": 1e6 * WEIGHTS, "num_trees": 1}
+    boosted = rt.boost(f"count ~ {TERMS}", seats, interaction_depth=5, **options)
+    by_leaf = pd.Series(1e6 * WEIGHTS).groupby(boosted.predict().to_numpy()).sum()
+    weights, nodes = boosted._boosted.weights, boosted._boosted.trees.nodes
+    leaves = nodes["offset"] == 0
+    assert_allclose(weights[leaves][nodes["cut"][leaves].argsort()], by_leaf)
+    assert weights[0] == pytest.approx(by_leaf.sum())

@@ -248,3 +248,21 @@ def test_a_factor_of_many_small_levels_does_not_fit_noise():
 def test_fold_arguments_must_agree(load, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         rt.boost("accel ~ times", load("mcycle"), **options)
+
+
+@pytest.mark.parametrize("max_bins", [None, 255])
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("if_missing", [-10, 0.5, 10])
+def test_missing_values_have_no_direction(max_bins, direction, if_missing):
+    x = np.linspace(0, 1, 2000)
+    y = direction * x
+    x[::7], y[::7] = np.nan, if_missing
+    options = {"num_trees": 200, "monotone": {"x": direction}, "max_bins": max_bins}
+    boosted = rt.boost("y ~ x", {"x": x, "y": y}, **options)
+    assert boosted.train_error.iloc[-1] < 0.01
+    assert (direction * boosted.predict()[~np.isnan(x)]).is_monotonic_increasing
+
+
+def test_the_printout_names_the_class_that_the_link_is_for(load):
+    boosted = rt.boost("US ~ Advertising", load("carseats"), num_trees=5)
+    assert "bernoulli, for the log-odds of Yes against No" in str(boosted)

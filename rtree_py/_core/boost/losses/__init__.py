@@ -1,0 +1,1 @@
+"""Boosting's losses, one to a file."""

@@ -1,0 +1,127 @@
+"""What is to be boosted, whatever the options: the rows, the loss and the constraints."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core.boost.boosting import Plan, TrainingTable
+from ..._core.boost.losses.loss import Loss
+from ..._core.boost.losses.observed import Observed
+from ..._core.boost.losses.registry import LOSSES
+from ..._core.data.columns import Columns
+from ..._core.grow.settings import Settings, Terms
+from ..._core.nodes.store import FloatArray
+from ..._core.runtime.thread_team import Team
+from ..._frame import Frame, Schema
+from ..common.arguments import number, one_of, whole_number
+from ..common.training import empty_classes_hint, refuse_unsquarable, terms_of, weight_unit
+from .options import BoostOptions
+
+# Beside a heavier row than this, the others are lost in the rounding of a node's sums.
+WEIGHT_RANGE = 1e12
+
+
+class Sample(NamedTuple):
+    """Coded rows, and their responses."""
+
+    values: Sequence[FloatArray]
+    observed: Observed
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.values, len(self.observed.y))
+
+    def take(self, rows: Any) -> "Sample":
+        return Sample([column[rows] for column in self.values], self.observed.take(rows))
+
+
+class Problem(NamedTuple):
+    sample: Sample
+    terms: Terms
+    loss: Loss
+    directions: NDArray[np.int8] | None
+    weight_unit: float  # What the sample's weights were divided by.
+
+    def table(self, sample: Sample, max_bins: int | None, team: Team) -> TrainingTable:
+        return TrainingTable(sample.columns, sample.observed, self.terms, max_bins, team)
+
+    def plan(self, options: BoostOptions) -> Plan:
+        settings = Settings(
+            min_count=options.min_bucket,
+            max_leaves=options.interaction_depth + 1,
+            directions=self.directions,
+        )
+        return Plan(settings, options.shrinkage, options.bag_fraction)
+
+
+def pose(frame: Frame, given: Mapping[str, Any]) -> Problem:
+    """`given` has the arguments of `boost`."""
+    unit, weights = weight_unit(frame.weights), frame.weights
+    if weights is not None and weights.min() < weights.max() / WEIGHT_RANGE:
+        raise ValueError(
+            f"boosting's weights must be 0, or within a factor of {WEIGHT_RANGE:g} of the largest"
+        )
+    observed = Observed(frame.y, None if weights is None else weights / unit, frame.offset)
+    loss = _loss(frame, observed, given)
+    monotone = given["monotone"]
+    if monotone is not None and not isinstance(monotone, Mapping):
+        raise TypeError(f"monotone must be a dict such as {{'x': 1}}, not {monotone!r}")
+    if loss.n_outputs > 1 and (monotone or frame.offset is not None):
+        raise ValueError(
+            f"{'monotone' if monotone else 'offset()'} has no meaning with "
+            f"distribution={loss.distribution!r}{empty_classes_hint(frame)}"
+        )
+    directions = _directions(frame.schema, monotone) if monotone else None
+    return Problem(Sample(frame.columns, observed), terms_of(frame.schema), loss, directions, unit)
+
+
+def _loss(frame: Frame, observed: Observed, given: Mapping[str, Any]) -> Loss:
+    response, distribution = frame.schema.response, given["distribution"]
+    n_classes = len(response.classes or ())
+    if n_classes == 1:
+        raise ValueError(f"the response {response.name} has only one class")
+    if distribution is None:
+        distribution = next(name for name, kind in LOSSES.items() if kind.suits(n_classes))
+    kind = LOSSES[one_of("distribution", distribution, *LOSSES)]
+    if not kind.suits(n_classes):
+        holds = f"{n_classes} classes" if n_classes else "numbers; to classify, write factor()"
+        raise ValueError(
+            f"distribution={distribution!r} does not suit {response.name}, which holds {holds}"
+            + empty_classes_hint(frame)
+        )
+    refuse_unsquarable(frame)
+    parameter = None
+    for other, each in LOSSES.items():
+        if (name := each.parameter_name) and given[name] is not None:
+            if each is not kind:
+                raise ValueError(f"{name} needs distribution={other!r}")
+            parameter = number(name, given[name], *kind.parameter_range, above=True, below=True)
+    loss = kind(n_classes, kind.default_parameter(observed) if parameter is None else parameter)
+    loss.check_response(response.name, frame.y)
+    return loss
+
+
+def _directions(schema: Schema, monotone: Mapping[str, Any]) -> NDArray[np.int8]:
+    directions = np.zeros(len(schema.terms), np.int8)
+    for name, direction in monotone.items():
+        position = schema.term_position(name)
+        directions[position] = whole_number(f"monotone[{name!r}]", direction, -1, 1)
+        if direction and schema.terms[position].kind == "factor":
+            raise ValueError(f"monotone needs an order, and {name} is an unordered factor")
+    return directions
+
+
+def new_sample(schema: Schema, loss: Loss, data: Any, weights: Any, argument: str) -> Sample:
+    """The rows of another table that have a response."""
+    rows = schema.code(data, response=True, weights=weights)
+    assert rows.y is not None
+    sample = Sample(rows.columns, Observed(rows.y, rows.weights, rows.offset))
+    known = ~np.isnan(sample.observed.less_offset)
+    if not known.all():
+        sample = sample.take(known)
+    if sample.observed.total_weight == 0:
+        raise ValueError(f"{argument} has no row with a response and a weight")
+    loss.check_response(schema.response.name, sample.observed.y)
+    return sample
