@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from types import FrameType
 
 
-def suggestion(name: str, known: Iterable[str], likeness: float = 0) -> str:
-    """A sentence offering the known name nearest to `name`, if they are alike enough (0 to 1)."""
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence offering a known name of which `name` could be a slip, if there is one."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
+    likeness = 0.65 if len(name) <= 3 else 0.75  # One wrong letter is a third of a short name.
     nearest = difflib.get_close_matches(name.lower()[:200], by_lower_case, n=1, cutoff=likeness)
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 

@@ -206,3 +206,22 @@ def test_zeros_and_ones_are_regression_unless_made_a_factor():
 )
 def test_a_cut_prints_as_itself(cut, text):
     assert Term("x").format_cut(cut) == text
+
+
+@pytest.mark.parametrize("n_numbers", [2, 40])
+@pytest.mark.parametrize("extra", [{}, {"g": ["b", "a", "b"]}])
+def test_numbers_read_as_one_matrix_keep_their_types(n_numbers, extra):
+    columns = {f"x{at}": np.arange(3.0) + at for at in range(n_numbers)}
+    columns |= {"id": 2**60 + np.arange(3), "k": np.uint8([3, 1, 2]), "b": [True, False, True]}
+    formula = "x0 ~ . + factor(id) + factor(k)"
+    ours, plain = frame(formula, pd.DataFrame(columns | extra)), frame(formula, columns | extra)
+    assert ours.schema.to_json() == plain.schema.to_json()
+    assert_array_equal(ours.columns, plain.columns)
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]"])
+def test_more_texts_than_the_cache_of_recent_ones(dtype):
+    numbers = np.random.default_rng(0).integers(20_000, size=60_000)
+    texts = pd.Series([f"é{number:05}" if number else None for number in numbers], dtype=dtype)
+    built = frame("y ~ g", pd.DataFrame({"g": texts, "y": numbers})[::2])
+    assert_array_equal(np.nan_to_num(built.columns[0], nan=-1), texts[::2].factorize(sort=True)[0])

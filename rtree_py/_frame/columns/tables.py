@@ -1,7 +1,7 @@
 """pandas, polars and pyarrow tables and dicts of arrays, as named one-dimensional arrays."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..messages import listing, suggestion
-from .vectors import Positions, Vector, read
+from .vectors import FLOAT, Positions, Vector, read
 
 MAX_ROWS = 2**31 - 1
+#: Making a column's Series takes about as long as copying so many of its rows.
+_SHORT = 8_192
+#: Picking a table's numbers out of it takes as long as making so many Series.
+_FEW = 30
 
 
 @dataclass(slots=True)
@@ -22,11 +26,16 @@ class Table:
     #: False when the table had no index of its own, so that a Series cannot align on it.
     labelled: bool
     argument: str
+    #: Columns with another part to play, which no misspelled name can have meant.
+    spoken_for: Iterable[str] = ()
+
+    def suggestion(self, name: str) -> str:
+        return suggestion(name, self.arrays.keys() - set(self.spoken_for))
 
     def require(self, name: str) -> None:
         if name in self.arrays:
             return
-        hint = suggestion(name, self.arrays)
+        hint = self.suggestion(name)
         if len(self.arrays) == 1 and {";", "\t"} & set(only := next(iter(self.arrays))):
             hint = f" Its only column is {only!r}: read the file with the right separator."
         raise ValueError(f"{self.argument} has no column {name!r}.{hint}")
@@ -80,18 +89,20 @@ def open_table(data: Any, argument: str) -> Table:
 
 
 def _pandas_arrays(data: pd.DataFrame) -> list[Any]:
-    # The public way to a column builds a Series, which takes longer than fitting a small tree.
-    # The blocks have had this shape throughout pandas 2 and 3.
-    manager: Any = data._mgr
-    arrays: list[Any] = [None] * len(data.columns)
-    for block in manager.blocks:
-        values = block.values
-        if values.ndim == 1:
-            arrays[block.mgr_locs.as_array[0]] = values
-        else:
-            for row, position in enumerate(block.mgr_locs.as_array.tolist()):
-                arrays[position] = values[row]
-    return arrays
+    """A Series for each column costs as much as a small fit, so numbers come as one matrix."""
+    dtypes = data.dtypes.tolist() if len(data) <= _SHORT and data.shape[1] > 1 else []
+    numeric = [at for at, t in enumerate(dtypes) if isinstance(t, np.dtype) and t.kind in "biuf"]
+    mixed = len(numeric) < len(dtypes)
+    if not numeric or (mixed and len(numeric) < max(_FEW, len(dtypes) // 2)):
+        return [as_array(column, "data") for _, column in data.items()]
+    matrix = (data.take(numeric, axis=1) if mixed else data).to_numpy(FLOAT).T
+    arrays: list[Any] = [None] * len(dtypes)
+    for at, values in zip(numeric, matrix, strict=True):
+        if dtypes[at].kind == "f":
+            arrays[at] = values
+        elif np.abs(values).max(initial=0) < 2**53:  # Larger whole numbers have lost digits.
+            arrays[at] = values.astype(dtypes[at])
+    return [as_array(data.iloc[:, at], "data") if a is None else a for at, a in enumerate(arrays)]
 
 
 def _mapping_arrays(data: Mapping[Any, Any], argument: str) -> "tuple[list[Any], Any]":

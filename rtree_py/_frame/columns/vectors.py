@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..._core.data.text import factorize_text
+
 FloatArray = NDArray[np.float64]
 Positions = NDArray[np.intp]
 #: "text" is a factor whose levels nobody declared.
@@ -115,11 +117,14 @@ def read(array: Any, name: str) -> Vector:
         return _read_numpy(array, name)
     if isinstance(dtype, pd.CategoricalDtype):
         levels = tuple(dtype.categories.tolist())
-        codes = spread(np.arange(len(levels)), array.codes)
+        positions = spread(np.arange(len(levels)), array.codes)
         declared: Kind = "ordered" if dtype.ordered else "factor"
-        return Vector(declared, codes, levels, level_type=dtype.categories.dtype)
+        return Vector(declared, positions, levels, level_type=dtype.categories.dtype)
     if isinstance(dtype, pd.StringDtype):
-        return _read_labels(array, name)
+        if dtype.storage != "python":
+            return _read_labels(array, name)
+        codes, texts = factorize_text(np.asarray(array))
+        return _in_order("text", codes, texts, texts)
     if isinstance(dtype, pd.ArrowDtype):
         return read(array.__arrow_array__().to_pandas(date_as_object=False).array, name)
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -167,8 +172,9 @@ def _read_numpy(array: NDArray[Any], name: str) -> Vector:
 
 
 def _read_objects(array: NDArray[Any], name: str) -> Vector:
-    if pd.api.types.infer_dtype(array, skipna=True) == "string":
-        return _read_labels(array, name)
+    codes, texts = factorize_text(array)
+    if texts and pd.isna(array[codes < 0]).all():
+        return _in_order("text", codes, texts, texts)
     missing = pd.isna(array)
     present = array[~missing]
     types = set(map(type, present))
@@ -238,6 +244,10 @@ def _read_labels(array: Any, name: str) -> Vector:
         kind, keys = "factor", [declared.get(level, len(declared)) for level in found]
     elif found and all(isinstance(level, pd.Interval) for level in found):
         kind, keys = "factor", found
+    return _in_order(kind, codes, found, keys)
+
+
+def _in_order(kind: Kind, codes: NDArray[Any], found: list[Any], keys: list[Any]) -> Vector:
     order = sorted(range(len(found)), key=keys.__getitem__)
     ranks = np.empty(len(found))
     ranks[order] = np.arange(len(found))

@@ -132,7 +132,7 @@ class Binder(Learner):
             function = getattr(builtins, name)
         if not callable(function):
             raise self.error(
-                f"there is no function {name!r}.{suggestion(name, RULES, 0.6)} "
+                f"there is no function {name!r}.{suggestion(name, RULES)} "
                 "A function of your own must be defined where the model is fitted."
             )
         for known, rule in NUMPY_RULES.items():
