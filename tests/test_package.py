@@ -14,7 +14,7 @@ PACKAGE = Path(rt.__file__).parent
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
     "_core": set(),
-    "_frame": set(),
+    "_frame": {"_core"},
     "datasets": set(),
     "_storage": {"_core", "_frame"},
     "_report": {"_core", "_frame"},
@@ -177,7 +177,6 @@ def test_two_class_models_say_how_to_drop_a_class_without_rows(fit, options, loa
     ("data", "options", "message"),
     [
         ({"y;x": [1, 2]}, {}, "right separator"),
-        ({"y": [1, 2], "x": [1, 2]}, {"subset": "x > 0"}, r"data.eval\('x > 0'\)"),
     ],
 )
 def test_common_slips_get_a_hint(data, options, message):

@@ -10,10 +10,12 @@ from .columns.tables import Table, open_table
 from .columns.vectors import FloatArray
 from .expressions.expression import Call, Column, Constant, Expression, OwnCall
 from .frame import Frame, build_frame
+from .outcome import Outcome
+from .parse.objects import FormulaLike, formula_text
 from .schema import NewRows, Schema
 from .scope import caller_scope
 from .source import Source
-from .terms import Outcome, Term
+from .terms import Term
 
 __all__ = [
     "Call",
@@ -23,6 +25,7 @@ __all__ = [
     "Constant",
     "Expression",
     "FloatArray",
+    "FormulaLike",
     "Frame",
     "NewRows",
     "Outcome",
@@ -33,5 +36,6 @@ __all__ = [
     "Term",
     "build_frame",
     "caller_scope",
+    "formula_text",
     "open_table",
 ]

@@ -1,5 +1,6 @@
 """The arguments that give one value per row: weights, counts, groups, folds and subset."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,18 +17,19 @@ from .columns.vectors import (
     read,
     without_unused_levels,
 )
-from .messages import listing, suggestion
+from .expressions.binding import Binder
+from .expressions.expression import TableRows, evaluate
+from .messages import listing
+from .parse.formula import parse_condition
 
 
 def per_row(value: Any, table: Table, argument: str) -> Any:
     """An array with an entry for each row of the table, from a name, a Series or a sequence."""
     if isinstance(value, str):
         if value not in table.arrays:
-            hint = suggestion(value, table.arrays)
+            hint = table.suggestion(value)
             if value in table.index.names:
                 hint = f" For the index, pass {table.argument}.index.get_level_values({value!r})."
-            elif set(value) & set("<>="):
-                hint = f" For a condition, pass {table.argument}.eval({value!r})."
             raise ValueError(f"{argument}={value!r} is not a column of {table.argument}.{hint}")
         return table.array(value)
     if isinstance(value, pd.Series) and table.labelled and not value.index.equals(table.index):
@@ -84,12 +86,14 @@ def dense_codes(array: Any, rows: Positions | None, argument: str) -> Positions:
     return without_unused_levels(as_levels(vector)).values.astype(np.intp)
 
 
-def subset_rows(subset: Any, table: Table) -> Positions:
+def subset_rows(subset: Any, table: Table, scope: Mapping[str, Any]) -> Positions:
     """The positions that `subset` selects. Positions and labels may repeat, as in R."""
     if isinstance(subset, slice):
         return np.arange(len(table.index))[subset]
     if isinstance(subset, pd.Index) and subset.dtype != bool:
         return _labelled_rows(subset, table)
+    if isinstance(subset, str) and subset not in table.arrays and not subset.isidentifier():
+        return _rows_where(subset, table, scope)
     if pd.api.types.is_scalar(subset):
         return _masked_rows(read(per_row(subset, table, "subset"), "subset"))
     vector = read(as_array(subset, "subset"), "subset")
@@ -116,6 +120,21 @@ def subset_rows(subset: Any, table: Table) -> Positions:
             f"{len(table.index) - 1}, never negative. To leave rows out, pass booleans."
         )
     return positions.astype(np.intp)
+
+
+def _rows_where(condition: str, table: Table, scope: Mapping[str, Any]) -> Positions:
+    rows = TableRows(table)
+    try:
+        syntax = parse_condition(condition).syntax
+        (expression,) = Binder(rows, "it", scope).bind_all(syntax)
+        truth = evaluate(expression, rows, "it")
+        if truth.kind != "boolean":
+            raise ValueError(f"It gives {KIND_NAMES[truth.kind]}, not true or false.")
+    except ValueError as error:
+        raise ValueError(
+            f"subset={condition!r} is not a column, nor a condition such as 'x > 0'. {error}"
+        ) from error
+    return np.flatnonzero(truth.values == 1)
 
 
 def _are_flags(vector: Vector) -> bool:

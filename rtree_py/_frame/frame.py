@@ -11,18 +11,15 @@ from numpy.typing import NDArray
 from .arguments import check_amounts, dense_codes, per_row, read_amounts, subset_rows
 from .columns.tables import open_table
 from .columns.vectors import FloatArray, Positions
+from .expressions.binding import columns_in
 from .expressions.expression import TableRows
+from .outcome import code_outcome, read_outcome
 from .parse.formula import Plan, plan_formula
-from .predictors import (
-    Predictors,
-    code_response,
-    learn_offsets,
-    learn_predictors,
-    read_response,
-)
+from .parse.objects import FormulaLike, formula_text
+from .predictors import Predictors, learn_offsets, learn_predictors
 from .schema import Schema
 from .source import Source, remember
-from .terms import Outcome, Term
+from .terms import Term
 
 NA_ACTIONS = ("keep", "omit", "pass", "fail")
 
@@ -48,10 +45,12 @@ class Frame:
     n_dropped: int
     na_action: str
     source: Source
+    #: For ``Surv(time, status)``: true at an event and false if censored. `y` is then the time.
+    status: NDArray[np.bool_] | None = None
 
 
 def build_frame(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     scope: Mapping[str, Any],
@@ -61,20 +60,24 @@ def build_frame(
     subset: Any = None,
     na_action: str = "keep",
     folds: Any = None,
+    survival: bool = False,
 ) -> Frame:
     """Check a fitting function's inputs, choose the rows, and code them.
 
     A row that is left out has no effect on anything, learned levels and statistics included.
-    `folds` is called ``rand`` in errors, as it is in the public functions.
+    `folds` is called ``rand`` in errors, as it is in the public functions. A model that can
+    fit ``Surv(time, status)`` says so by `survival`.
     """
-    if not isinstance(formula, str):
-        raise TypeError(f"formula must be text such as 'y ~ x', not {type(formula).__name__}.")
+    formula = formula_text(formula)
     if not isinstance(na_action, str) or na_action not in NA_ACTIONS:
         raise ValueError(f"na_action must be one of {NA_ACTIONS}, not {na_action!r}.")
     plan = plan_formula(formula)
+    if plan.survival and not survival:
+        raise ValueError(f"This model cannot fit times to an event, such as {plan.response.name}.")
     table = open_table(data, "data")
+    table.spoken_for = columns_in(plan.response.syntax, table)
     table.index = table.index.copy()  # Its names can be changed in place.
-    rows = TableRows(table, None if subset is None else subset_rows(subset, table))
+    rows = TableRows(table, None if subset is None else subset_rows(subset, table, scope))
     amounts = {}
     for argument, value in (("weights", weights), ("counts", counts)):
         if value is not None:
@@ -85,7 +88,7 @@ def build_frame(
     reserved = [name for name in (weights, counts, groups, subset, folds) if isinstance(name, str)]
 
     n_offered = len(rows)
-    rows, schema, predictors, y, offset = _code_usable_rows(
+    rows, schema, predictors, y, status, offset = _code_usable_rows(
         formula, plan, rows, scope, reserved, na_action
     )
     index = rows.pick(table.index).view()
@@ -109,6 +112,7 @@ def build_frame(
         n_dropped=n_offered - len(y),
         na_action=na_action,
         source=remember(table, rows.positions, predictors.bare, predictors.converted),
+        status=status,
     )
 
 
@@ -119,14 +123,13 @@ def _code_usable_rows(
     scope: Mapping[str, Any],
     reserved: list[str],
     na_action: str,
-) -> tuple[TableRows, Schema, Predictors, FloatArray, FloatArray | None]:
+) -> tuple[TableRows, Schema, Predictors, FloatArray, NDArray[np.bool_] | None, FloatArray | None]:
     """Start again whenever rows are dropped, so that nothing is learned from them."""
     cause = "data is empty, or subset, weights or counts leave nothing"
     while len(rows):
-        response, vector = read_response(plan, rows, scope)
-        finite = np.isfinite(vector.values)
-        all_finite = np.count_nonzero(finite) == len(finite)
-        if not all_finite and (missing := vector.missing()).any():
+        observed = read_outcome(plan, rows, scope)
+        response = observed.outcome
+        if np.count_nonzero(missing := observed.missing()):
             rows, cause = rows.narrowed(~missing), f"the response {response.name!r} is missing"
             continue
         offsets: list[Term] = []
@@ -136,7 +139,7 @@ def _code_usable_rows(
             if (missing := _incomplete(offsets[:1], [offset], rows, na_action)).any():
                 rows, cause = rows.narrowed(~missing), "the offset is missing"
                 continue
-        y = code_response(response, vector, rows)
+        y, status = code_outcome(observed, rows)
         predictors = learn_predictors(plan, rows, scope, reserved)
         if na_action in ("omit", "fail"):
             missing = _incomplete(predictors.terms, predictors.columns, rows, na_action)
@@ -144,14 +147,14 @@ def _code_usable_rows(
                 rows = rows.narrowed(~missing)
                 cause = "each has a missing value and na_action is 'omit'"
                 continue
-        if not all_finite:
+        if np.count_nonzero(infinite := np.isinf(y)):
             raise ValueError(
                 f"The response {response.name!r} is infinite in row "
-                f"{rows.pick(rows.table.index)[finite.argmin()]}; transform it differently, "
+                f"{rows.label(infinite.argmax())}; transform it differently, "
                 "or leave such rows out with subset=."
             )
-        schema = Schema(formula, Outcome(response), predictors.terms, offsets)
-        return rows, schema, predictors, y, offset
+        schema = Schema(formula, response, predictors.terms, offsets)
+        return rows, schema, predictors, y, status, offset
     raise ValueError(f"There are no usable rows: {cause}.")
 
 

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from .columns.coding import EMPTY, NUMBER, learn_coding
-from .columns.vectors import KIND_NAMES, NUMERIC, TEMPORAL, FloatArray, Vector, is_plain
+from .columns.vectors import KIND_NAMES, NUMERIC, FloatArray, Vector, is_plain
 from .expressions.binding import Binder, columns_in, is_bare
 from .expressions.expression import TableRows, evaluate
 from .parse.formula import DOT, Part, Plan
-from .parse.syntax import Application
 from .screening import COUNTER_NAMES, screen_counter, screen_text
 from .terms import Term
 
-MAX_CLASSES = 1_000
 Scope = Mapping[str, Any]
 
 
@@ -55,6 +53,9 @@ def learn_predictors(
     """Code every term. `reserved` are the columns named as arguments, which `.` leaves out."""
     table = rows.table
     on_left = columns_in(plan.response.syntax, table)
+    # A response made of several columns, such as a rate, may have one of them as a predictor.
+    sources = [columns_in(part.syntax, table) for part in plan.survival or [plan.response]]
+    secret = {name for names in sources if len(names) == 1 for name in names}
     for part in plan.removed:
         if is_bare(part.syntax, rows.table):
             if not part.optional:
@@ -66,7 +67,7 @@ def learn_predictors(
         if is_bare(part.syntax, rows.table):
             if part.name in found.bare or (part.optional and part.name not in table.arrays):
                 continue
-            _refuse_response(part, plan.response, {part.name}, on_left)
+            _refuse_response(part, plan.response, {part.name} & secret)
             found.add_columns([part.name], rows)
         elif part is DOT:
             left_out = {*on_left, *reserved, *found.bare, *(gone.name for gone in plan.removed)}
@@ -75,7 +76,7 @@ def learn_predictors(
                     screen_counter(rows.column(name), name)
             found.add_columns([name for name in table.arrays if name not in left_out], rows)
         else:
-            _refuse_response(part, plan.response, columns_in(part.syntax, table), on_left)
+            _refuse_response(part, plan.response, columns_in(part.syntax, table) & secret)
             for term, vector in _computed(part, rows, scope):
                 term.coding, codes = learn_coding(vector, term.name)
                 found.terms.append(term)
@@ -87,9 +88,8 @@ def learn_predictors(
     return found
 
 
-def _refuse_response(part: Part, response: Part, used: set[str], on_left: set[str]) -> None:
-    # A response made of several columns, such as a rate, may have one of them as a predictor.
-    if part == response or (len(on_left) == 1 and on_left <= used):
+def _refuse_response(part: Part, response: Part, shared: set[str]) -> None:
+    if part == response or shared:
         raise ValueError(
             f"The predictor {part.name} gives away the response {response.name}; "
             "remove it from the right of the formula."
@@ -107,7 +107,7 @@ def _computed(part: Part, rows: TableRows, scope: Scope) -> list[tuple[Term, Vec
     ]
 
 
-def _single(part: Part, rows: TableRows, scope: Scope) -> tuple[Term, Vector]:
+def single_term(part: Part, rows: TableRows, scope: Scope) -> tuple[Term, Vector]:
     if is_bare(part.syntax, rows.table):
         return Term(part.name), rows.column(part.name)
     first, *others = _computed(part, rows, scope)
@@ -116,36 +116,10 @@ def _single(part: Part, rows: TableRows, scope: Scope) -> tuple[Term, Vector]:
     return first
 
 
-def read_response(plan: Plan, rows: TableRows, scope: Scope) -> tuple[Term, Vector]:
-    return _single(plan.response, rows, scope)
-
-
-def code_response(term: Term, vector: Vector, rows: TableRows) -> FloatArray:
-    """Give the response its coding, once its missing rows are gone, and return its codes."""
-    if vector.kind in TEMPORAL:
-        raise TypeError(
-            f"The response {term.name!r} holds {KIND_NAMES[vector.kind]}; "
-            "write as.numeric() around it to predict a number of days."
-        )
-    if vector.kind == "text" and term.computed is None:
-        screen_text(vector, term.name, rows, response=True)
-    if len(vector.levels) > MAX_CLASSES:
-        raise ValueError(
-            f"The response {term.name!r} has {len(vector.levels):,} classes; "
-            f"the limit is {MAX_CLASSES:,}."
-        )
-    term.coding, y = learn_coding(vector, term.name, response=True)
-    return y.copy()
-
-
 def learn_offsets(plan: Plan, rows: TableRows, scope: Scope) -> tuple[list[Term], FloatArray]:
     terms, total = [], np.zeros(len(rows))
     for part in plan.offsets:
-        assert isinstance(part.syntax, Application)
-        if len(part.syntax.arguments) != 1 or part.syntax.keywords:
-            raise ValueError(f"{part.name} must have exactly one argument.")
-        inside = Part(part.name, Application("I", part.syntax.arguments))
-        term, vector = _single(inside, rows, scope)
+        term, vector = single_term(part, rows, scope)
         if vector.kind not in NUMERIC:
             raise TypeError(f"{part.name} must be numbers, not {KIND_NAMES[vector.kind]}.")
         if np.isinf(vector.values).any():

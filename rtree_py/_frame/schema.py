@@ -1,12 +1,13 @@
 """What a fitted model knows about its inputs, and the coding of new rows."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .arguments import check_amounts, read_amounts
 from .columns.coding import NUMBER
@@ -14,8 +15,9 @@ from .columns.tables import open_table
 from .columns.vectors import FloatArray, is_plain
 from .expressions.expression import Call, Column, TableRows, nodes
 from .messages import listing, suggestion, warn_caller
+from .outcome import Outcome
 from .serialization import check_labels, read_terms, write_terms
-from .terms import Outcome, Term
+from .terms import Term
 
 _NAMED_LOG = re.compile(r"^(?i:log|ln)[_. A-Z]|[_. ](?i:log|ln)$")
 
@@ -29,6 +31,7 @@ class NewRows:
     offset: FloatArray | None = None
     y: FloatArray | None = None
     weights: FloatArray | None = None
+    status: NDArray[np.bool_] | None = None
 
 
 @dataclass(slots=True)
@@ -74,7 +77,7 @@ class Schema:
     def code(self, newdata: Any, *, response: bool = False, weights: Any = None) -> NewRows:
         """Code new rows; with `response`, also their response and `weights` (``nwts``)."""
         table = open_table(newdata, "newdata")
-        rows = TableRows(table)
+        rows = TableRows(replace(table, spoken_for=self._column_names()))
         columns, complaints = [], []
         for term in self.terms:
             if term.coding is NUMBER and term.computed is None:
@@ -90,7 +93,7 @@ class Schema:
         if self.offsets:
             new.offset = np.sum([term.code(rows) for term in self.offsets], axis=0)
         if response:
-            new.y = self._code_response(TableRows(table))
+            new.y, new.status = self.response.code(TableRows(rows.table))
             if weights is not None:
                 unused = np.isnan(new.y)
                 amounts = read_amounts(weights, table, "nwts")
@@ -102,26 +105,22 @@ class Schema:
             )
         return new
 
-    def _code_response(self, rows: TableRows) -> FloatArray:
-        y = self.response.term.code(rows).copy()
-        if rows.unseen:
-            raise ValueError(
-                f"The response {self.response.name!r} in newdata has classes that the model "
-                f"was not fitted on: {listing(rows.unseen)}."
-            )
-        if np.isinf(y).any():
-            raise ValueError(f"The response {self.response.name!r} in newdata is infinite.")
-        return y
+    def _column_names(self) -> Iterator[str]:
+        for term in (self.response.term, *self.terms, *self.offsets):
+            yield from (node.name for node in nodes(term.expression) if isinstance(node, Column))
 
     def to_json(self) -> dict[str, Any]:
         """The schema in plain JSON types. A user's function is recorded by its name only."""
         check_labels(self.response.name, self.response.classes or ())
-        return {
+        state: dict[str, Any] = {
             "formula": self.formula,
             "response": write_terms([self.response.term]),
             "terms": write_terms(self.terms),
             "offsets": write_terms(self.offsets),
         }
+        if self.response.status:
+            state["status"] = [*write_terms([self.response.status]), self.response.event]
+        return state
 
     @classmethod
     def from_json(
@@ -136,14 +135,20 @@ class Schema:
                 "offsets": [*last],
             }:
                 (response,) = read_terms([first], functions or {})
+                outcome = Outcome(response)
+                match state.get("status"):
+                    case [status, 1 | 2 as event] if response.kind == "number":
+                        (term,) = read_terms([status], functions or {})
+                        outcome = Outcome(response, term, int(event))
                 terms, offsets = (read_terms(part, functions or {}) for part in (middle, last))
                 if (
                     response.coding.clock is None
                     and not response.coding.empty
+                    and outcome.is_survival == ("status" in state)
                     and all(term.kind == "number" for term in offsets)
                     and len({term.name for term in terms}) == len(terms)
                 ):
-                    return cls(formula, Outcome(response), terms, offsets)
+                    return cls(formula, outcome, terms, offsets)
         raise ValueError("The saved model's formula is damaged.")
 
 

@@ -1,10 +1,9 @@
-"""A model's predictors and its response."""
+"""One term of a model: a predictor, an offset, or the response's column."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .columns.coding import NUMBER, Coding, TermKind
 from .columns.tables import as_array
@@ -87,46 +86,15 @@ class Term:
             )
         return codes
 
+    def values(self, rows: TableRows) -> Vector:
+        """The term on new rows, not yet coded."""
+        if self.computed is None:
+            return read_new(rows.pick(rows.table.array(self.name)), self.name)
+        vector = evaluate(self.computed, rows, self.name)
+        # Training rows cannot show every dependence: one on missing values, if they had none.
+        check_row_by_row(self.computed, rows, self.name)
+        return vector
+
     def code(self, rows: TableRows) -> FloatArray:
         """The codes of new rows. Unknown levels are added to ``rows.unseen``."""
-        if self.computed is None:
-            vector = read_new(rows.pick(rows.table.array(self.name)), self.name)
-        else:
-            vector = evaluate(self.computed, rows, self.name)
-            # Training rows cannot show every dependence: one on missing values, if they had none.
-            check_row_by_row(self.computed, rows, self.name)
-        return self.coding.apply(vector, self.name, rows.unseen)
-
-
-@dataclass(slots=True)
-class Outcome:
-    """What a model predicts: numbers, or classes coded by their position in `classes`."""
-
-    term: Term
-
-    @property
-    def name(self) -> str:
-        return self.term.name
-
-    @property
-    def classes(self) -> tuple[Any, ...] | None:
-        """The labels in their own Python types, or None for regression."""
-        coding = self.term.coding
-        if coding.kind == "number":
-            return None
-        return (False, True) if coding.kind == "boolean" else coding.values
-
-    @property
-    def class_names(self) -> tuple[str, ...]:
-        return ("False", "True") if self.term.kind == "boolean" else self.term.levels
-
-    def class_index(self, name: str | None = None) -> "pd.Index[Any]":
-        index: pd.Index[Any] = pd.Index(list(self.classes or ()), name=name, tupleize_cols=False)
-        return index
-
-    def labels(self, positions: Any) -> Any:
-        """The labels at class positions, where NaN or -1 is missing."""
-        codes = np.asarray(positions)
-        if codes.dtype.kind == "i" and self.term.kind != "boolean":
-            return pd.Categorical.from_codes(codes, dtype=self.term.coding.dtype, validate=False)
-        return self.term.decode(np.where(codes < 0, np.nan, codes))
+        return self.coding.apply(self.values(rows), self.name, rows.unseen)

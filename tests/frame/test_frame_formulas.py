@@ -4,8 +4,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from formulaic import Formula
 from frame_helpers import assert_codes_as_fitted, frame, names
 from numpy.testing import assert_array_equal
+
+import rtree_py as rt
 
 DATA = pd.DataFrame(np.arange(1.0, 21).reshape(5, 4), columns=["y", "a", "b.c", "d"])
 
@@ -140,3 +143,83 @@ def test_importing_is_light():
     code = "import sys, rtree_py._frame, rtree_py.datasets; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"formulaic", "pooch", "narwhals", "scipy"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("y ~ a + `b.c` - 1", "y ~ a + b.c"),
+        ("y ~ 1", "y ~ 1"),
+        ("np.log(y) ~ {a + 1} + I(d^2) - d", "np.log(y) ~ I(a + 1) + I(d ^ 2)"),
+        ("y ~ `a+d` + sqrt(`a+d`)", "y ~ `a+d` + sqrt(`a+d`)"),
+        ("y ~ I((a > 2) & (d < 9)) + offset(a)", "y ~ I((a > 2) & (d < 9)) + offset(a)"),
+    ],
+)
+def test_formulaic_objects(written, text):
+    built = frame(Formula(written), DATA.assign(**{"a+d": 1.0}))
+    assert built.schema.formula == text
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ("y ~ a * d", "interactions"),
+        ("y + a ~ d", "more than one response"),
+        *[(text, "needs one ~") for text in ("a + d", "y ~ a | d")],
+        *[(f"y ~ I({text})", "groups differently") for text in ("(a + d)^2", "(a & d) > 0")],
+    ],
+)
+def test_bad_formulaic_objects(written, message):
+    with pytest.raises(ValueError, match=message):
+        frame(Formula(written), DATA)
+
+
+@pytest.mark.parametrize("model", [rt.tree, rt.random_forest, rt.boost, rt.bart])
+def test_every_model_takes_a_formulaic_object(model):
+    options = {} if model is rt.tree else {"num_trees": 2, "num_threads": 1, "seed": 1}
+    data = rt.datasets.load("mcycle")
+    fit, twin = (model(kind("accel ~ log(times)"), data, **options) for kind in (Formula, str))
+    assert (fit.call, fit.formula) == (twin.call, twin.formula)
+    assert fit.predict(data).equals(twin.predict(data))
+
+
+def test_a_long_sum_of_mixed_and_repeated_terms():
+    assert names(frame("y ~ " + "a + (log(d) + a) + " * 2000 + "d", DATA)) == ["a", "log(d)", "d"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "offered"),
+    [
+        ("price ~ prices", None),
+        ("price ~ zip", None),
+        ("price ~ income", None),
+        ("prices ~ age", "price"),
+        ("price ~ aeg", "age"),
+        ("price ~ Outcome", "outcome"),
+    ],
+)
+def test_only_a_likely_predictor_is_offered(formula, offered):
+    with pytest.raises(ValueError, match="no column") as caught:
+        frame(formula, {"price": [1], "age": [1], "outcome": [1]})
+    assert str(caught.value).partition("Did you mean ")[2] == (f"{offered!r}?" if offered else "")
+
+
+def test_new_data_is_not_offered_a_column_that_the_model_uses_already():
+    schema = frame("size ~ size1 + size2", {"size": [1], "size1": [1], "size2": [1]}).schema
+    with pytest.raises(ValueError, match=r"no column 'size1'\.$"):
+        schema.code({"size": [1], "size2": [1]})
+
+
+@pytest.mark.parametrize(
+    ("offset", "is_log"),
+    [
+        ("log(a)", True),
+        ("np.log(a / 2) + d", True),
+        ("log_a", True),
+        ("a", False),
+        ("login", False),
+    ],
+)
+def test_an_offset_that_is_a_logarithm(offset, is_log):
+    built = frame(f"y ~ offset({offset})", DATA.assign(log_a=1, login=1))
+    assert built.schema.has_log_offset == is_log

@@ -8,6 +8,8 @@ import pytest
 from frame_helpers import assert_same_columns, frame, names
 from numpy.testing import assert_array_equal
 
+from rtree_py._frame import build_frame
+
 NA = np.nan
 
 
@@ -141,3 +143,36 @@ def test_a_large_table_is_not_copied():
     assert_array_equal(source.labels("fold", "rand"), data["fold"])
     with pytest.raises(ValueError, match="Pass the column itself"):
         source.labels("x1", "rand")
+
+
+@pytest.mark.parametrize(
+    ("condition", "kept"),
+    [
+        ("n > 0", [1, 3]),
+        ("n >= least & g != 'b'", [3]),
+        ("g in ['a'] and not is.na(n)", [0, 3]),
+        ("`n > 5` == 0", [1, 2, 3]),
+        ("n > 5", [0]),
+    ],
+)
+def test_subset_as_a_condition(condition, kept):
+    data = {"y": [1, 2, 3, 4], "n": [0, 2, None, 3], "g": list("abba"), "n > 5": [1, 0, 0, 0]}
+    built = build_frame("y ~ .", data, scope={"least": 2}, subset=condition)
+    assert built.index.tolist() == kept
+    assert {"n", "g"} <= {term.name for term in built.schema.terms}
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [
+        ("Holder > 0", "no column 'Holder'. Did you mean 'Holders'"),
+        ("Holders + 1", "gives numbers"),
+        ("Holders = 1", "unexpected '='"),
+        ("y ~ Holders", "no ~"),
+        ("1 > 0", "constant"),
+        ("Holders > 9", "no usable rows"),
+    ],
+)
+def test_bad_conditions(condition, message):
+    with pytest.raises(ValueError, match=message):
+        frame("y ~ .", {"y": [1, 2], "Holders": [0, 1]}, subset=condition)

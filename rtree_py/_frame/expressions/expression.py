@@ -92,6 +92,9 @@ class TableRows:
     def column(self, name: str) -> Vector:
         return self.table.vector(name, self.positions)
 
+    def label(self, row: Any) -> Any:
+        return self.pick(self.table.index)[row]
+
     def narrowed(self, keep: Any) -> "TableRows":
         """The rows selected by a mask or positions among these."""
         positions = np.arange(len(self)) if self.positions is None else self.positions

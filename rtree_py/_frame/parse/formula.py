@@ -31,9 +31,8 @@ class Part:
     #: A bare 0 or 1 is R's intercept, and means nothing unless a column has that name.
     optional: bool = False
 
-    @property
-    def is_offset(self) -> bool:
-        return isinstance(self.syntax, Application) and self.syntax.function == "offset"
+    def calls(self, function: str) -> bool:
+        return isinstance(self.syntax, Application) and self.syntax.function == function
 
 
 DOT = Part(".", Dot())
@@ -45,6 +44,8 @@ class Plan:
     terms: tuple[Part, ...]
     offsets: tuple[Part, ...]
     removed: tuple[Part, ...]
+    #: The time and the status, if the response is ``Surv(time, status)``.
+    survival: tuple[Part, Part] | None = None
 
 
 @lru_cache(maxsize=256)
@@ -59,18 +60,52 @@ def plan_formula(formula: str) -> Plan:
                 f"got {formula[:80]!r}."
             )
     response = _response(left)
-    if right == Literal(1, "1"):
-        return Plan(response, (), (), ())
-    pieces = list(_pieces(right))
-    written = list(dict.fromkeys(piece for piece in pieces if isinstance(piece, Part)))
-    kept = _after_removals(pieces) if "-" in pieces else written
-    remaining = set(kept)
+    pieces = [] if right == Literal(1, "1") else list(_pieces(right))
+    kept = _term_algebra(pieces)
+    gone = dict.fromkeys(piece for piece in pieces if isinstance(piece, Part)).keys() - {DOT, *kept}
     return Plan(
         response,
-        terms=tuple(part for part in kept if not part.is_offset),
-        offsets=tuple(part for part in kept if part.is_offset),
-        removed=tuple(part for part in written if part not in remaining and part != DOT),
+        terms=tuple(part for part in kept if not part.calls("offset")),
+        offsets=tuple(_offset(part) for part in kept if part.calls("offset")),
+        removed=tuple(sorted(gone, key=lambda part: part.name)),
+        survival=_survival(response) if response.calls("Surv") else None,
     )
+
+
+def parse_condition(text: str) -> Part:
+    node = parse(text)
+    if is_operation(node, "~") or any(isinstance(inner, Dot) for inner in walk(node)):
+        raise ValueError("A condition has no ~ or '.' in it.")
+    return _value(text, node)
+
+
+def _value(name: str, node: Syntax) -> Part:
+    """A part that is computed, even from a bare column, so that it can bear another name."""
+    return Part(name, Operation("(", (node,)))
+
+
+def _offset(part: Part) -> Part:
+    match part.syntax:
+        case Application(_, (inner,), ()):
+            return _value(part.name, inner)
+    raise ValueError(f"{part.name} must have exactly one argument.")
+
+
+def _survival(part: Part) -> tuple[Part, Part]:
+    assert isinstance(part.syntax, Application)
+    named, given = dict(part.syntax.keywords), list(part.syntax.arguments)
+    kind = named.pop("type", Literal("right", ""))
+    if len(given) + len(named) > 2 or "time2" in named or getattr(kind, "value", 0) != "right":
+        raise ValueError(
+            f"{part.name} is not supported: start-stop, interval and left-censored data need other "
+            "methods. Give each subject one row, and write Surv(time, status)."
+        )
+    named |= dict(zip((key for key in ("time", "event") if key not in named), given, strict=False))
+    if "time" not in named or named.keys() - {"time", "event"}:
+        raise ValueError(f"{part.name} must be Surv(time, status), or Surv(time=, event=).")
+    # Without a status every row is an event, as in R.
+    event = named.get("event", Operation("!", (Application("is.na", (named["time"],)),)))
+    return _value(part.name, named["time"]), _part(event)
 
 
 def _response(node: Syntax) -> Part:
@@ -162,7 +197,7 @@ def _check_term(part: Part) -> None:
         )
 
 
-def _after_removals(pieces: list[Part | str]) -> list[Part]:
+def _term_algebra(pieces: list[Part | str]) -> list[Part]:
     """Run formulaic's term algebra on placeholders, so that it never sees a column's name."""
     from formulaic.parser import DefaultFormulaParser
 
@@ -174,8 +209,8 @@ def _after_removals(pieces: list[Part | str]) -> list[Part]:
         return [part for term in parser.get_terms(text).root for part in runs[str(term)]]
 
     in_order = solve("dot")
-    if "." not in words:
-        return in_order
+    if "." not in words or "-" not in words:
+        return list(dict.fromkeys(in_order))
     # One placeholder stands for all the columns that the formula does not name, however many.
     named = [word for word, run in runs.items() if isinstance(run[0].syntax, Name)]
     members = dict.fromkeys(solve(f"({' + '.join(['dot', *named])})"))
@@ -188,7 +223,9 @@ def _runs(pieces: list[Part | str]) -> tuple[dict[str, list[Part]], list[str]]:
     formulaic takes time quadratic in the terms, so neighbours that must share a fate (they have the
     same sign, and appear nowhere else) share a placeholder.
     """
-    mentions = Counter(pieces)
+    mentions, removes = Counter(pieces), "-" in pieces
+    if not removes:  # Brackets then change nothing.
+        pieces = [word for part in pieces if isinstance(part, Part) for word in ("+", part)][1:]
     runs: dict[str, list[Part]] = {"dot": [DOT]}
     placeholders: dict[Part, str] = {DOT: "."}
     words: list[str] = []
@@ -199,13 +236,13 @@ def _runs(pieces: list[Part | str]) -> tuple[dict[str, list[Part]], list[str]]:
             open_run = open_run if piece in "+-" else None
             continue
         sign = "-" if words[-1:] == ["-"] else "+"
-        fate = (sign, isinstance(piece.syntax, Name))
-        solitary = mentions[piece] == 1 and piece is not DOT
+        fate = (sign, removes and isinstance(piece.syntax, Name))
+        solitary = (mentions[piece] == 1 or not removes) and piece is not DOT
         if solitary and fate == open_run:
             words.pop()
             runs[words[-1]].append(piece)
             continue
-        if piece not in placeholders:
+        if solitary or piece not in placeholders:
             placeholders[piece] = f"t{len(runs)}"
             runs[placeholders[piece]] = [piece]
         words.append(placeholders[piece])

@@ -242,8 +242,8 @@ def describe(node: Syntax) -> str:
     """The text of a term, spaced as R prints it."""
     match node:
         case Name(text):
-            bare = re.fullmatch(_NAME, text) and text not in _WORDS
-            return text if bare else f"`{text}`"
+            bare = re.fullmatch(_NAME, text) and text not in _WORDS and text != "."
+            return text if bare else "`" + re.sub(r"[`\\]", r"\\\g<0>", text) + "`"
         case Literal(_, text):
             return text
         case Operation("(", (inner,)):

@@ -11,7 +11,7 @@ from ..._core.bart.chain import Chain
 from ..._core.bart.draws import run_starts
 from ..._core.bart.inputs import ChainInputs
 from ..._core.nodes.store import FloatArray, IntArray, Trees, concatenate
-from ..._frame import Frame, build_frame, caller_scope
+from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..common.arguments import Seed, describe_call, generator, one_of
 from ..common.running import Advance, progress_bar, run_batches, team_for, thread_count
 from ..common.training import cells_of, snapshot
@@ -25,7 +25,7 @@ LEAST_ROWS = 2000  # Below this, a tree's update costs about the same.
 
 
 def bart(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     weights: Any = None,
@@ -51,7 +51,7 @@ def bart(
 
     Parameters
     ----------
-    formula : str
+    formula : str or formulaic.Formula
         Such as ``"y ~ ."``. A response of numbers gives a regression with normal errors, which may
         have an ``offset()``; one of two classes, a probit model.
     data : table

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..._frame import FormulaLike, formula_text
 from ..._report.numbers import RELIABLE_DIGITS
 
 Choice = TypeVar("Choice")
@@ -82,10 +83,13 @@ def generator(seed: Seed) -> np.random.Generator:
 
 
 def describe_call(
-    function: str, formula: str, given: Mapping[str, Any], defaults: Mapping[str, Any] | None
+    function: str,
+    formula: FormulaLike,
+    given: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None,
 ) -> str:
     """One line of Python for a report, with the arguments that are not at their defaults."""
-    parts = [repr(formula), "data"]
+    parts = [repr(formula_text(formula)), "data"]
     for name, default in (defaults or {}).items():
         value = given[name]
         if value is default or name in ("num_threads", "progress", "executor"):
