@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.binning import MOST_BINS, bin_columns, rare_counts
+from ..data.binning import MOST_BINS, bin_columns
 from ..data.bins import move_cuts_between_bins
 from ..data.columns import Columns
 from ..data.presort import sort_columns
@@ -80,8 +80,6 @@ class Boosting:
         self.start, self._loss, self._binned = loss.best_constant(observed), loss, table.binned
         settings = plan.settings._replace(min_weight=loss.least_hessian * observed.typical_weight)
         if table.binned is not None:
-            rare = rare_counts(table.binned, observed.y, loss.n_outputs)
-            settings = settings._replace(rare_counts=rare)
         on_rows, self._steppers = loss.on(observed, self.start), []
         for each in _tree_teams(loss.n_outputs, team):
             splitter = table.splitter(settings, loss.has_hessians, each)

@@ -1,4 +1,4 @@
-"""A table pooled into bins, and the levels that are too rare to stand alone."""
+"""A table pooled into bins."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,6 @@ from .bins import fill_bins
 from .columns import Columns
 
 NARROW_BINS, MOST_BINS = 255, 65_535
-FEW_LEVELS, MOST_RARE = 16, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,28 +47,3 @@ def bin_columns(columns: Columns, terms: Terms, max_bins: int, team: Team) -> Bi
     table = BinnedTable(terms, *bins, np.empty(n_terms, np.int32), low, high)
     fill_bins(columns, table, min(max_bins, most), team)
     return table
-
-
-def rare_counts(table: BinnedTable, y: FloatArray, n_outputs: int) -> FloatArray:
-    """For each factor, how many rows a level needs before its mean says as much as its noise.
-
-    That is the variance within levels over the variance between them, from a one-way analysis.
-    """
-    counts = np.zeros(len(table))
-    for term in np.flatnonzero((table.terms.kinds == FACTOR) & (table.n_bins > FEW_LEVELS)):
-        level = table.by_term[term].astype(np.intp)
-        sizes, n_rows = np.bincount(level), len(y)
-        if n_outputs == 1:
-            centred = y - y.mean()
-            total = (centred**2).sum()
-            between = (np.bincount(level, centred) ** 2 / np.maximum(sizes, 1)).sum()
-        else:  # Summed over the classes' indicators.
-            cells, filled = np.unique(level * n_outputs + y.astype(np.intp), return_counts=True)
-            overall = (np.bincount(y.astype(np.intp)) ** 2.0).sum() / n_rows
-            total = n_rows - overall
-            between = (filled**2.0 / sizes[cells // n_outputs]).sum() - overall
-        n_levels = np.count_nonzero(sizes)
-        noise = max(total - between, 0) / (n_rows - n_levels) if n_rows > n_levels else np.inf
-        signal = (between - (n_levels - 1) * noise) / n_rows
-        counts[term] = noise / signal if noise < MOST_RARE * signal else MOST_RARE
-    return counts

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from ..split.criteria cimport Summary
+from ..split.items cimport Summary
 from ..runtime.memory cimport Buffer
 from ..nodes.node cimport Cut, Node, Store
 from ..split.scan cimport Split
@@ -31,6 +31,7 @@ cdef class Builder:
     cdef Buffer nodes, rules, levels, starts, details
     cdef Py_ssize_t root, width
 
+    cdef void clear(self) noexcept nogil
     cdef int start_tree(self) except -1 nogil
     cdef int add_leaves(self, Py_ssize_t count) except -1 nogil
     cdef void describe(self, const Open* leaf) noexcept nogil

@@ -24,6 +24,11 @@ cdef class Builder:
         self.details = Buffer(self.width * sizeof(double))
         (<int64_t*>extend(self.starts, 1))[0] = 0
 
+    cdef void clear(self) noexcept nogil:
+        """Forget every tree."""
+        self.nodes.length = self.rules.length = self.levels.length = self.details.length = 0
+        self.starts.length = 1
+
     cdef int start_tree(self) except -1 nogil:
         self.root = self.nodes.length
         self.details.length = 0

@@ -1,6 +1,6 @@
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from ..split.criteria cimport Items
+from ..split.items cimport Items
 from ..predict.partition_walk cimport Descent
 from ..data.ranked_rows cimport Entry
 from .builder cimport Open
@@ -15,6 +15,7 @@ cdef enum:
 
 cdef struct Worker:
     void* searcher
+    void* criterion
     Entry* spare
 
 
@@ -43,7 +44,6 @@ cdef class ExactSplitter(Splitter):
     cdef Py_ssize_t n_left, n_placed
     cdef object table, settings
     cdef list memory
-    cdef uint64_t random_state
 
     cdef int prepare_caches(self, Py_ssize_t largest) except -1
     cdef Items* items_of(self, const Open* leaf) noexcept nogil

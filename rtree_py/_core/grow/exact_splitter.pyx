@@ -10,13 +10,12 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from ..data.columns cimport Columns
-from ..split.criteria cimport SQUARES, enter_node, subtract, summarise
+from ..split.criteria.criterion cimport Criterion
 from ..split.thresholds cimport cut_between
 from ..data.ranked_rows cimport (
     FEW_ROWS, UNCACHED_ROWS, count_present, keep_rows, make_entry, partition, partition_columns,
     rank_of, row_of, sort_entries,
 )
-from ..split.factors cimport Levels
 from .builder cimport VALUE, Builder, details_at, node_at
 from ..runtime.intrinsics cimport prefetch
 from ..runtime.memory cimport address, allocate, allocate_entries
@@ -45,8 +44,8 @@ cdef class ExactSplitter(Splitter):
     """Feeds `table` and `response` to a grower.
 
     With `room`, each tree filters the table's order down to its sample, of at most that many rows.
-    Without it, growing rearranges the table's own order. With `parent`, the splitter works on some of
-    that splitter's nodes, on another thread.
+    Without it, growing rearranges the table's own order. With `parent`, it works on some of that
+    splitter's nodes, on another thread.
     """
 
     def __init__(
@@ -98,6 +97,9 @@ cdef class ExactSplitter(Splitter):
             searcher = Searcher(table.terms, settings, largest)
             self.memory.append(searcher)
             self.workers[i].searcher = <void*>searcher
+            self.workers[i].criterion = <void*>searcher.criterion
+            if settings.resampled and searcher.levels is not None:
+                searcher.levels.random_state = &self.random_state
             self.workers[i].spare = allocate_entries(self.memory, largest + 1)
 
     cdef int prepare_caches(self, Py_ssize_t largest) except -1:
@@ -144,13 +146,10 @@ cdef class ExactSplitter(Splitter):
         return 0
 
     cdef void sum_up(self, Open* leaf, const Entry* entries) noexcept nogil:
-        cdef double* value = details_at(self.builder, leaf.node) + VALUE
-        summarise(
-            &(<Searcher>self.workers[0].searcher).scan.scorer, self.items_of(leaf), entries,
-            leaf.size, &leaf.summary, value,
+        (<Criterion>self.workers[0].criterion).summarise(
+            self.items_of(leaf), entries, leaf.size, &leaf.summary,
+            details_at(self.builder, leaf.node) + VALUE,
         )
-        if (<Searcher>self.workers[0].searcher).scan.scorer.criterion == SQUARES:
-            value[0] = leaf.summary.mean
 
     cdef Entry* home(self, const Open* leaf) noexcept nogil:
         """The node's entries in the order of the term that splits it."""
@@ -161,10 +160,8 @@ cdef class ExactSplitter(Splitter):
         return self.team.size > 1 and leaf.size * self.n_terms >= SHARED_CELLS
 
     cdef void enter(self, const Open* leaf, int worker) noexcept nogil:
-        enter_node(
-            &(<Searcher>self.workers[worker].searcher).scan.scorer,
-            &leaf.summary,
-            details_at(self.builder, leaf.node) + VALUE,
+        (<Criterion>self.workers[worker].criterion).enter(
+            &leaf.summary, details_at(self.builder, leaf.node) + VALUE
         )
 
     cdef bint search_term(
@@ -177,7 +174,7 @@ cdef class ExactSplitter(Splitter):
 
     cdef int count_work(self, int worker, Py_ssize_t work) except -1 nogil:
         """A search of levels adds its own work to the same count."""
-        return tick(&(<Searcher>self.workers[worker].searcher).levels.unchecked, work)
+        return tick(&(<Criterion>self.workers[worker].criterion).unchecked, work)
 
     cdef int search(self, Open* leaf) except -1 nogil:
         self.items_of(leaf).centre = leaf.summary.mean
@@ -190,10 +187,12 @@ cdef class ExactSplitter(Splitter):
 
     cdef int search_in_turn(self, Open* leaf) except -1 nogil:
         cdef Py_ssize_t i, turn, term, size = leaf.size
+        cdef bint all_declined = True
         cdef Entry* rows = self.order + leaf.start
         cdef Entry* spare = self.workers[0].spare
+        cdef void* searcher = self.workers[0].searcher
         cdef const uint32_t* ranks
-        for turn in range(self.mtry if self.mtry else self.n_terms):
+        for turn in range(self.n_drawable if self.mtry else self.n_terms):
             term = turn
             if self.mtry:  # The order of the draw breaks ties, so it favours no term.
                 i = turn + random_below(&self.random_state, self.n_drawable - turn)
@@ -202,13 +201,17 @@ cdef class ExactSplitter(Splitter):
             self.count_work(0, size + 8)
             if size > self.sort_below:
                 self.search_term(leaf, term, rows + term * self.stride, 0, &leaf.split)
-                continue
-            ranks = self.ranks + term * self.n_rows
-            for i in range(size):
-                spare[i] = make_entry(ranks[row_of(rows[i])], row_of(rows[i]))
-            sort_entries(spare, size, self.sorted_here)
-            if self.search_term(leaf, term, self.sorted_here, 0, &leaf.split):
-                self.sorted_here, self.best_here = self.best_here, self.sorted_here
+            else:
+                ranks = self.ranks + term * self.n_rows
+                for i in range(size):
+                    spare[i] = make_entry(ranks[row_of(rows[i])], row_of(rows[i]))
+                sort_entries(spare, size, self.sorted_here)
+                if self.search_term(leaf, term, self.sorted_here, 0, &leaf.split):
+                    self.sorted_here, self.best_here = self.best_here, self.sorted_here
+            # A node does not end as a leaf just because the guard declined all that it drew.
+            all_declined &= (<Searcher>searcher).declined
+            if 0 < self.mtry <= turn + 1 and not all_declined:
+                break
         if size <= self.sort_below and leaf.split.term != LEAF:
             memcpy(rows, self.best_here, size * sizeof(Entry))
         return 0
@@ -218,7 +221,7 @@ cdef class ExactSplitter(Splitter):
         cdef Py_ssize_t term
         self.current = leaf
         self.team.run(<Task>search_part, <void*>self, self.n_parts)
-        cdef double tolerance = (<Searcher>self.workers[0].searcher).scan.scorer.tolerance
+        cdef double tolerance = (<Criterion>self.workers[0].criterion).node.tolerance
         for term in range(self.n_terms):
             if self.splits[term].gain > leaf.split.gain + tolerance:
                 leaf.split = self.splits[term]
@@ -247,8 +250,10 @@ cdef class ExactSplitter(Splitter):
                 return 0
             (<Searcher>searcher).list_ordered(entries, n_present, n_left)
             twice_cut = rank_of(entries[n_left - 1]) + rank_of(entries[n_left])
-        cdef const Levels* levels = &(<Searcher>searcher).levels
-        return self.builder.list_levels(leaf, levels.listed, levels.n_listed, twice_cut)
+        return self.builder.list_levels(
+            leaf, (<Searcher>searcher).levels.listed, (<Searcher>searcher).levels.n_listed,
+            twice_cut,
+        )
 
     cdef void close_tree(self) noexcept nogil:
         """Work out the cuts together, so that the reads of their values overlap."""
@@ -302,11 +307,10 @@ cdef class ExactSplitter(Splitter):
         cdef int smaller = children[1].size < n_left
         cdef Open* larger = &children[1 - smaller]
         self.sum_up(&children[smaller], entries + smaller * n_left)
-        if self.n_placed == parent.size and subtract(
-            &parent.summary, &children[smaller].summary, &larger.summary
+        if self.n_placed < parent.size or not (<Criterion>self.workers[0].criterion).subtract(
+            &parent.summary, &children[smaller].summary, &larger.summary,
+            details_at(self.builder, larger.node) + VALUE,
         ):
-            details_at(self.builder, larger.node)[VALUE] = larger.summary.mean
-        else:
             self.sum_up(larger, entries + (1 - smaller) * n_left)
         return 0
 
@@ -368,7 +372,8 @@ cdef class ExactSplitter(Splitter):
 
 cdef int filter_term(ExactSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
     cdef Py_ssize_t term = index + 1, n = splitter.n_rows
-    keep_rows(splitter.source + term * n, n, splitter.included, splitter.order + term * splitter.stride)
+    cdef Entry* kept = splitter.order + term * splitter.stride
+    keep_rows(splitter.source + term * n, n, splitter.included, kept)
     return splitter.count_work(worker, n)
 
 

@@ -1,16 +1,19 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from ..runtime.memory cimport Buffer
-from ..split.criteria cimport Items
+from ..split.items cimport Items
 from .builder cimport Builder, Open
 
 
 cdef class Splitter:
     cdef Builder builder
-    # An ensemble changes these from tree to tree.
     cdef Items items
     cdef const uint8_t* included
+    cdef uint64_t random_state
 
+    cdef void set_rows(
+        self, const double* y, const double* weights, const uint8_t* included
+    ) noexcept nogil
     cdef int open_root(self, Open* root) except -1 nogil
     cdef int search(self, Open* leaf) except -1 nogil
     cdef int divide(self, Open* parent, Open* children) except -1 nogil

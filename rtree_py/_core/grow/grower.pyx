@@ -5,12 +5,18 @@ from libc.string cimport memcpy
 from ..nodes.node cimport HEAVY_RIGHT, LEAF, Node
 from ..runtime.memory cimport extend
 from ..runtime.thread_team cimport check_interrupt, tick
-from ..split.criteria cimport TIE
+from ..split.items cimport TIE
 from .builder cimport GAIN, details_at, node_at
 
 
 cdef class Splitter:
     """What the grower asks of the rows. Values go straight into the builder's details."""
+
+    cdef void set_rows(
+        self, const double* y, const double* weights, const uint8_t* included
+    ) noexcept nogil:
+        """Give the next tree its values, and unless NULL, their weights and its sample."""
+        self.items.y, self.items.weight, self.included = y, weights, included
 
     cdef int open_root(self, Open* root) except -1 nogil:
         """Set the root's range and summary."""
@@ -123,7 +129,8 @@ cdef class Grower:
         return (
             (leaf.summary.count >= self.min_size)
             & (leaf.depth < self.max_depth)
-            & (leaf.summary.impurity > self.min_gain)
+            & leaf.summary.may_split
+            & ((self.min_share == 0) | (leaf.summary.impurity > self.min_gain))
         )
 
     cdef int offer(self, Open* leaf) except -1 nogil:

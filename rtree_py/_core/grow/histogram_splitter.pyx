@@ -11,15 +11,14 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
-from ..split.criteria cimport TIE, Items, enter_node
+from ..split.items cimport TIE, Items
 from ..split.thresholds cimport cut_between
-from ..data.ranked_rows cimport Entry, make_entry, missing_rank
-from ..split.factors cimport Levels
+from ..data.ranked_rows cimport Entry, bit_length, make_entry, missing_rank
 from .builder cimport VALUE, Builder, Open, details_at, node_at
 from .grower cimport Splitter
 from .histograms cimport (
     COUNT_PLANE, MOST_UNITS, STAGGER, WEIGHT_PLANE, Layout, Scale, build_histogram, combine,
-    find_extremes, pool_bins, round_to_units, total_left,
+    find_extremes, pool_bins, pool_squares, round_to_units, total_left,
 )
 from ..runtime.memory cimport Buffer, address, allocate, allocate_entries, extend
 from ..nodes.node cimport (
@@ -53,6 +52,7 @@ cdef struct Worker:
     int64_t* packed
     int64_t* partial
     Items pooled
+    double* squares
     double extremes[2]
     int64_t padding[8]
 
@@ -87,11 +87,13 @@ cdef class HistogramSplitter(Splitter):
         ranges = np.searchsorted(middles, np.linspace(0, 1, team.size + 1)).astype(np.int64)
         self.memory, self.team, self.builder = [table, starts, ranges], team, Builder(0)
         self.term_ranges = <const int64_t*>address(ranges, np.int64)
-        self.n_rows, self.n_planes = len(table.by_row), 2 + weighted
+        guarded = table.terms.guarded(settings.guard_above)
+        self.memory.append(guarded)
+        self.n_rows, self.n_planes = len(table.by_row), 2 + weighted + (guarded is not None)
         self.layout = Layout(
             <const uint8_t*>address(table.by_row, table.by_row.dtype), table.by_row.itemsize,
             n_terms, n_terms, stride, <const int64_t*>address(starts, np.int64), starts[n_terms],
-            weighted, NULL,
+            weighted, <const uint8_t*>address(guarded, np.bool_), bit_length(self.n_rows), NULL,
         )
         n_sums = settings.max_leaves * self.n_planes * self.layout.plane
         is_short = ROW_COST * self.n_rows < n_sums and n_terms >= team.size
@@ -118,10 +120,12 @@ cdef class HistogramSplitter(Splitter):
         cdef Worker* worker = &self.workers[index]
         cdef Py_ssize_t first = self.term_ranges[index], stride = self.layout.stride
         cdef bint weighted = self.layout.weighted
-        worker.layout, searcher.levels.from_bins = self.layout, True
+        worker.layout = self.layout
         if self.n_shards == 1:
             worker.layout.by_row += first * self.layout.bin_size
             worker.layout.starts += first
+            if self.layout.guarded != NULL:
+                worker.layout.guarded += first
             worker.layout.n_terms = self.term_ranges[index + 1] - first
         if self.n_shards == 1 or index == 0:
             worker.layout.units = <int32_t*>allocate(
@@ -136,8 +140,12 @@ cdef class HistogramSplitter(Splitter):
         worker.shard, worker.searcher = <void*>shard, <void*>searcher
         worker.packed = <int64_t*>address(packed, np.int64)
         worker.packed += -(<Py_ssize_t>worker.packed >> 3) & 7
-        worker.pooled.y = <double*>allocate(self.memory, 3 * stride, sizeof(double))
+        worker.pooled.y = <double*>allocate(self.memory, 4 * stride, sizeof(double))
+        worker.squares = <double*>worker.pooled.y + 3 * stride
+        if searcher.levels is not None:
+            searcher.levels.bin_squares = worker.squares
         worker.pooled.weight, worker.pooled.uncached = worker.pooled.y + stride, False
+        worker.pooled.label = NULL
         worker.pooled.count = worker.pooled.weight + weighted * stride
 
     cdef inline Py_ssize_t n_bins(self, Py_ssize_t term) noexcept nogil:
@@ -205,7 +213,7 @@ cdef class HistogramSplitter(Splitter):
     ) noexcept nogil:
         cdef const int64_t* bins = histogram + self.layout.starts[term]
         cdef Py_ssize_t plane, n = self.n_bins(term) + 1
-        for plane in range(self.n_planes):
+        for plane in range(2 + self.layout.weighted):
             totals[plane] += total_left(bins + plane * self.layout.plane, self.goes_right, n)
 
     cdef void summarise(self, Open* leaf) noexcept nogil:
@@ -216,9 +224,9 @@ cdef class HistogramSplitter(Splitter):
             weight = sums.totals[WEIGHT_PLANE] * sums.scale.weight_unit
         leaf.size, leaf.summary.count, leaf.summary.weight = <Py_ssize_t>count, count, weight
         leaf.summary.mean, leaf.summary.residual = sums.scale.centre + total / weight, 0
-        # Bins do not give the impurity. This stand-in makes the scan's tolerance the largest gain
-        # that rounding to units could fake.
-        leaf.summary.impurity = max(rounding * rounding / weight / TIE, 1e-290)
+        leaf.summary.impurity, leaf.summary.may_split = 0, True  # Bins do not give the impurity.
+        # The largest gain that rounding to units could fake.
+        leaf.summary.tolerance = max(rounding * rounding / weight, 1e-300)
         details_at(self.builder, leaf.node)[VALUE] = leaf.summary.mean
 
     cdef void search_term(
@@ -236,8 +244,10 @@ cdef class HistogramSplitter(Splitter):
             end -= 1
         pool_bins(&self.layout, bins, missing + 1, &sums.scale, &worker.pooled)
         worker.pooled.centre = sums.totals[0] * sums.scale.sum_unit / leaf.summary.weight
-        cdef Levels* levels = &(<Searcher>worker.searcher).levels
-        levels.listed = self.list_of(leaf, term) + 1
+        if self.layout.guarded != NULL and self.layout.guarded[term]:
+            pool_squares(&self.layout, bins, missing, &sums.scale, &worker.pooled, worker.squares)
+        if self.kinds[term] == FACTOR:
+            (<Searcher>worker.searcher).levels.listed = self.list_of(leaf, term) + 1
         cdef Entry displaced = entries[end]
         entries[end] = make_entry(missing_rank(), missing)
         if (<Searcher>worker.searcher).search(
@@ -245,13 +255,13 @@ cdef class HistogramSplitter(Splitter):
         ):
             best.n_left += first
             if self.kinds[term] == FACTOR:
-                self.list_of(leaf, term)[0] = levels.n_listed
+                self.list_of(leaf, term)[0] = (<Searcher>worker.searcher).levels.n_listed
         entries[end] = displaced
 
     cdef int search(self, Open* leaf) except -1 nogil:
         cdef Sums* sums = self.sums_of(leaf)
         cdef Split floor = leaf.split
-        cdef double tolerance = TIE * leaf.summary.impurity
+        cdef double tolerance = leaf.summary.tolerance
         cdef const Split* splits = self.splits + (leaf.node & 1) * self.layout.n_terms
         cdef Py_ssize_t term
         tick(&self.unchecked, leaf.size * self.layout.n_terms // 4 + 4 * self.layout.plane)
@@ -320,7 +330,7 @@ cdef class HistogramSplitter(Splitter):
         self.mark_sides(parent)
         memset(sums[LEFT].totals, 0, sizeof(sums.totals))
         self.add_left_bins(self.histogram(whole.slot), parent.split.term, sums[LEFT].totals)
-        for plane in range(self.n_planes):
+        for plane in range(2 + self.layout.weighted):
             sums[RIGHT].totals[plane] = whole.totals[plane] - sums[LEFT].totals[plane]
         for side in range(2):
             sums[side].scale, sums[side].own_scale = whole.scale, False
@@ -381,7 +391,8 @@ cdef class HistogramSplitter(Splitter):
 
 cdef int measure_shard(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
     splitter.workers[index].extremes[0] = splitter.workers[index].extremes[1] = 0
-    splitter.scale_rows(<Shard>splitter.workers[index].shard, NULL, splitter.workers[index].extremes)
+    cdef Worker* own = splitter.workers + index
+    splitter.scale_rows(<Shard>own.shard, NULL, own.extremes)
     return 0
 
 
@@ -411,7 +422,8 @@ cdef int search_terms(HistogramSplitter splitter, Py_ssize_t index, int worker) 
     """For a range of terms: add up the shards' sums, take them from the sibling, and search."""
     cdef Py_ssize_t n_terms = splitter.layout.n_terms
     cdef Py_ssize_t first = splitter.term_ranges[index], end = splitter.term_ranges[index + 1]
-    cdef Py_ssize_t n = splitter.layout.starts[end] - splitter.layout.starts[first], plane, start, i, term
+    cdef Py_ssize_t n = splitter.layout.starts[end] - splitter.layout.starts[first]
+    cdef Py_ssize_t plane, start, i, term
     cdef int64_t* summed = splitter.histogram(splitter.sums_of(splitter.summed).slot)
     cdef void* searcher = splitter.workers[worker].searcher
     cdef Split best
@@ -424,7 +436,7 @@ cdef int search_terms(HistogramSplitter splitter, Py_ssize_t index, int worker) 
     for i in range(2):
         if splitter.searched[i] == NULL:
             continue
-        enter_node(&(<Searcher>searcher).scan.scorer, &splitter.searched[i].summary, NULL)
+        (<Searcher>searcher).criterion.enter(&splitter.searched[i].summary, NULL)
         for term in range(first, end):
             best.gain = 0
             splitter.search_term(splitter.searched[i], term, worker, &best)

@@ -1,12 +1,12 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from ..split.criteria cimport Items
+from ..split.items cimport Items
 
 cdef enum:
     # A histogram is these planes of whole numbers, each with an entry for every term's every bin.
     SUM_PLANE = 0
     COUNT_PLANE = 1
-    WEIGHT_PLANE = 2  # Only with weights.
+    WEIGHT_PLANE = 2  # Only with weights. The squared values follow, if any term is guarded.
 
     # Spare bins after each term's packed sums. Without them, the terms' first bins would all
     # compete for the same few places in the cache.
@@ -25,6 +25,8 @@ cdef struct Layout:
     const int64_t* starts  # Where each term's bins start in a plane; the last is the missing one.
     Py_ssize_t plane
     bint weighted
+    const uint8_t* guarded  # By term; NULL if none is.
+    int square_shift  # The bits that a square drops, so that the sum of every row's fits.
     int32_t* units  # Each row's weighted value in whole units; and its weight, if there are any.
 
 
@@ -47,6 +49,10 @@ cdef void find_extremes(
 ) noexcept nogil
 cdef void combine(int64_t* total, const int64_t* part, Py_ssize_t n, int sign) noexcept nogil
 cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil
+cdef void pool_squares(
+    const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale,
+    const Items* pooled, double* squares,
+) noexcept nogil
 cdef void pool_bins(
     const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale, Items* pooled
 ) noexcept nogil

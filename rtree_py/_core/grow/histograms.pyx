@@ -6,7 +6,7 @@ shares one integer with its count, so that a bin costs one addition; after each 
 two are taken apart, before either can overflow into the other.
 """
 
-from libc.math cimport copysign, fabs
+from libc.math cimport copysign, fabs, ldexp
 from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
@@ -127,11 +127,36 @@ cdef wide_void build(
             return
 
 
+cdef inline void sum_squares(
+    const Layout* layout, const Bin* by_row, const uint32_t* rows, Py_ssize_t n, int64_t* histogram
+) noexcept nogil:
+    """What the guard needs. A square is rounded up, so that rounding never looks like evidence."""
+    cdef Layout local = layout[0]  # The compiler then knows that no sum overwrites it.
+    cdef int64_t* squares
+    cdef Py_ssize_t term, i, row
+    cdef int64_t value
+    for term in range(local.n_terms):
+        squares = histogram + (WEIGHT_PLANE + local.weighted) * local.plane + local.starts[term]
+        memset(squares, 0, (local.starts[term + 1] - local.starts[term]) * sizeof(int64_t))
+        if not local.guarded[term]:
+            continue
+        for i in range(n):
+            row = rows[i]
+            value = local.units[row << local.weighted]
+            squares[by_row[row * local.row_length + term]] += (
+                (value * value >> local.square_shift) + 1
+            )
+
+
 cdef void build_histogram(
     const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
 ) noexcept nogil:
     """Sum `rows` into `histogram`. `packed` is room to work, and all 0 before and after."""
     build(layout, rows, n, packed, histogram)
+    if layout.guarded != NULL and layout.bin_size == 2:
+        sum_squares(layout, <const uint16_t*>layout.by_row, rows, n, histogram)
+    elif layout.guarded != NULL:
+        sum_squares(layout, layout.by_row, rows, n, histogram)
 
 
 cdef wide_void round_vectors(
@@ -221,6 +246,20 @@ cdef wide_void pool_vectors(
         y[i] = sums[i] * sum_unit / (max(weights[i], 1) * weight_unit)
     for i in range(n if layout.weighted else 0):
         count[i] = counts[i]
+
+
+cdef void pool_squares(
+    const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale,
+    const Items* pooled, double* squares,
+) noexcept nogil:
+    """Each bin's squared gradients about the items' centre, taking its rows to weigh the same."""
+    cdef const int64_t* sums = histogram + (WEIGHT_PLANE + layout.weighted) * layout.plane
+    cdef double unit = ldexp(scale.sum_unit * scale.sum_unit, layout.square_shift), shift
+    cdef Py_ssize_t i
+    for i in range(n):
+        shift = pooled.centre * (2 * pooled.y[i] - pooled.centre)
+        shift *= pooled.weight[i] * pooled.weight[i] / max(pooled.count[i], 1)
+        squares[i] = max(sums[i] * unit - shift, 0)
 
 
 cdef void pool_bins(

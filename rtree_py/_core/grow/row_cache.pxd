@@ -1,6 +1,6 @@
 from libc.stdint cimport uint16_t, uint32_t
 
-from ..split.criteria cimport Items
+from ..split.items cimport Items
 from ..data.ranked_rows cimport Entry
 
 
@@ -14,8 +14,8 @@ cdef struct RowCache:
 
 cdef int prepare_cache(RowCache* cache, Py_ssize_t capacity, list memory) except -1
 cdef void fill_cache(
-    RowCache* cache, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
-    uint32_t* new_rows,
+    RowCache* cache, const Items* items, const uint32_t* origins, const Entry* entries,
+    Py_ssize_t n, uint32_t* new_rows,
 ) noexcept nogil
 cdef void renumber(
     Entry* entries, Py_ssize_t n, const uint32_t* new_rows, bint uncached

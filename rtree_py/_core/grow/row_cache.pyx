@@ -28,8 +28,8 @@ cdef inline const double* gathered(
 
 
 cdef void fill_cache(
-    RowCache* cache, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
-    uint32_t* new_rows,
+    RowCache* cache, const Items* items, const uint32_t* origins, const Entry* entries,
+    Py_ssize_t n, uint32_t* new_rows,
 ) noexcept nogil:
     """Number the rows of `entries` from 0, and note their new numbers by their old ones."""
     cdef Py_ssize_t i, row

@@ -1,5 +1,6 @@
 """What the grower is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,16 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.presort import ranks_by_row, sort_columns
-from ..nodes.store import NUMBER, BoolArray, FloatArray
+from ..nodes.store import FACTOR, NUMBER, BoolArray, FloatArray, IntArray
 from ..runtime.thread_team import Team
+from ..split.criteria.criterion import Criterion
+from ..split.criteria.squares import Squares
 
-SQUARES, DEVIANCE, GINI = 0, 1, 2
 ALONE = Team()
+# An ensemble guards a factor of more levels than this. Guarding smaller ones too cost 1% on
+# real tables.
+ENSEMBLE_LEVELS = 16
 
 
 class Terms(NamedTuple):
     kinds: NDArray[np.uint8]
-    max_levels: int
+    n_levels: IntArray  # 0 for a number.
+
+    @property
+    def max_levels(self) -> int:
+        return int(self.n_levels.max(initial=0))
+
+    def guarded(self, above: int | None) -> BoolArray | None:
+        """Which terms are unordered factors of more levels than this; None if none is."""
+        if above is None or self.max_levels <= above:
+            return None
+        guarded: BoolArray = (self.kinds == FACTOR) & (self.n_levels > above)
+        return guarded if guarded.any() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,24 +65,25 @@ class Targets(NamedTuple):
 
 
 class Settings(NamedTuple):
-    criterion: int = SQUARES
+    criterion: "Callable[[Settings], Criterion]" = Squares
     n_classes: int = 0
     min_count: float = 1  # In each child.
     min_size: float = 2  # In a node that is split.
     min_share: float = 0  # Of the root's impurity, that a split must remove.
     min_weight: float = 0
+    l2: float = 0  # Weight added to each side of a split on squares, as rows of value 0.
     max_depth: int | None = None
     max_leaves: int | None = None
     pass_missing: bool = False
     one_vs_rest: bool = False
     list_ordered: bool = False  # Record the levels present at a cut on an ordered factor.
     subset_limit: int = 16
-    rare_counts: FloatArray | None = None  # By term: levels with fewer rows stay together.
+    guard_above: int | None = ENSEMBLE_LEVELS  # A factor of more levels is guarded; None for none.
+    resampled: bool = False  # A row's count is its copies in a bootstrap sample.
     mtry: int = 0  # Terms drawn at each node; 0 takes all, in order.
     drawable: NDArray[np.int32] | None = None  # The terms that they are drawn from.
     sort_below: int = 0  # Nodes of up to this many rows sort the terms that they search.
     directions: NDArray[np.int8] | None = None
-    n_log_n: FloatArray | None = None
 
 
 def rising_order(values: FloatArray) -> NDArray[np.uint32]:
@@ -74,13 +91,3 @@ def rising_order(values: FloatArray) -> NDArray[np.uint32]:
     entries = sort_columns(np.ascontiguousarray(values)[None], np.full(1, NUMBER, np.uint8), ALONE)
     rows: NDArray[np.uint32] = entries[0].astype(np.uint32)
     return rows
-
-
-def n_log_n_table(weights: FloatArray | None, n_rows: int) -> FloatArray | None:
-    """``n * log(n)`` for every total that whole weights can reach, unless those are too many."""
-    total = n_rows if weights is None else weights.sum()
-    if total > 8 * n_rows + 4096:
-        return None
-    table = np.arange(int(total) + 1.0)
-    table[1:] *= np.log(table[1:])
-    return table

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..nodes.store import FloatArray, Tree, Trees, class_deviance, concatenate
+from ..nodes.store import FloatArray, Tree, Trees, concatenate
 from ..runtime.thread_team import Team
 from .exact_splitter import ExactSplitter
 from .grower import Grower
-from .settings import ALONE, GINI, Settings, SortedTable, Targets
+from .settings import ALONE, Settings, SortedTable, Targets
 
 BRANCHES_PER_THREAD = 6  # Branches differ in size, so each thread needs several to stay busy.
 
@@ -55,6 +55,4 @@ def grow_tree(
 def _described(trees: Trees, details: FloatArray, settings: Settings) -> Tree:
     weight, count, deviance, _, mean = details.T[:5]
     value = details[:, 4:] if settings.n_classes else mean
-    if settings.criterion == GINI:
-        deviance = class_deviance(value)
     return trees.with_details(weight, count, deviance, value)

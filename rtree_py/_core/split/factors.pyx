@@ -1,328 +1,272 @@
 """Splits on unordered factors: pool each level's rows, then order the levels or try subsets."""
 
-from libc.math cimport fabs, sqrt
-from libc.stdint cimport uint8_t, uint32_t
+cimport cython
+from libc.stdint cimport uint16_t, uint32_t
 
-from .criteria cimport SQUARES, TIE, Scorer, add_items, clear, gain_of, join, prepare_totals
 from ..data.ranked_rows cimport make_entry, missing_rank, rank_of, row_of, sort_entries
-from ..runtime.memory cimport allocate, allocate_entries
 from ..nodes.node cimport LEFT, MISSING_LEFT, MISSING_RIGHT, RIGHT
+from ..runtime.memory cimport allocate, allocate_entries
+from ..runtime.random cimport random_fraction
+from .criteria.criterion cimport allowed_gain
+from .guard cimport effective_rows, find_reliabilities
+from .items cimport TIE
 from .scan cimport scan_cuts
 
-cdef double SETTLED = 1e-9
-cdef int POWER_ITERATIONS = 100
+cdef enum:
+    FEW_LEVELS = 4  # So few have about as many subsets as a number has cuts, and need no guard.
+    # A forest's node of fewer rows splits a guarded factor only on evidence. Of 30, 100 and 400,
+    # real tables did best with the larger sizes, and simulated effects of levels with the smaller.
+    SMALL_NODE = 64
+
+cdef double LARGEST_RANK = 4e9  # Keys are sorted as 32-bit ranks.
 
 
-cdef int prepare_levels(
-    Levels* levels, settings, Py_ssize_t max_levels, Py_ssize_t max_items, list memory
-) except -1:
-    cdef Py_ssize_t i, n_classes = settings.n_classes
-    cdef Py_ssize_t room = max_levels + 2
-    cdef Py_ssize_t n_items = min(room * max(n_classes, 1), max_items + 2)
-    levels.one_vs_rest, levels.rare_count, levels.from_bins = settings.one_vs_rest, 0, False
-    levels.subset_limit = min(settings.subset_limit, MAX_SUBSET_LEVELS)
-    levels.level = <int32_t*>allocate(memory, room, sizeof(int32_t))
-    levels.starts = <int32_t*>allocate(memory, room, sizeof(int32_t))
-    levels.listed = <int32_t*>allocate(memory, room, sizeof(int32_t))
-    levels.y = <double*>allocate(memory, n_items, sizeof(double))
-    levels.weight = <double*>allocate(memory, n_items, sizeof(double))
-    levels.count = <double*>allocate(memory, n_items, sizeof(double))
-    levels.keys = <double*>allocate(memory, room, sizeof(double))
-    levels.vectors = <double*>allocate(memory, 3 * n_classes, sizeof(double))
-    levels.label = <uint16_t*>allocate(memory, n_items, sizeof(uint16_t))
-    levels.in_turn = allocate_entries(memory, n_items)
-    levels.ordered = allocate_entries(memory, n_items)
-    levels.unsorted = allocate_entries(memory, room)
-    levels.by_key = allocate_entries(memory, room)
-    for i in range(n_items):
-        levels.in_turn[i] = i
-    for i in range(MAX_SUBSET_LEVELS + 1):
-        prepare_totals(&levels.single[i], n_classes, memory)
-        prepare_totals(&levels.partial[i], n_classes, memory)
-    return 0
+@cython.final
+cdef class LevelSearch:
+    def __init__(self, Criterion criterion, settings, Py_ssize_t max_levels, Py_ssize_t max_items):
+        cdef Py_ssize_t i, room = min(max_levels, max_items) + 2
+        cdef Py_ssize_t n_items = min(room * max(criterion.n_classes, 1), max_items + 2)
+        cdef list memory = []
+        self.criterion, self.memory = criterion, memory
+        self.one_vs_rest, self.resampled = settings.one_vs_rest, settings.resampled
+        self.subset_limit = min(settings.subset_limit, MAX_SUBSET_LEVELS)
+        self.level = <int32_t*>allocate(memory, 3 * room, sizeof(int32_t))
+        self.pool.starts, self.listed = self.level + room, self.level + 2 * room
+        self.pool.y = <double*>allocate(memory, 3 * n_items, sizeof(double))
+        self.pool.weight, self.pool.count = self.pool.y + n_items, self.pool.y + 2 * n_items
+        self.pool.label = <uint16_t*>allocate(memory, n_items, sizeof(uint16_t))
+        self.pooled = Items(self.pool.y, self.pool.label, self.pool.weight, self.pool.count, 0, 0)
+        self.pool.keys = <double*>allocate(memory, 2 * room, sizeof(double))
+        self.reliabilities = self.pool.keys + room
+        self.evidence = <Evidence*>allocate(memory, room, sizeof(Evidence))
+        self.in_turn = allocate_entries(memory, n_items)
+        self.ordered = allocate_entries(memory, n_items)
+        self.unsorted, self.by_key = allocate_entries(memory, room), allocate_entries(memory, room)
+        for i in range(n_items):
+            self.in_turn[i] = i
+        for i in range(MAX_SUBSET_LEVELS + 1):
+            criterion.prepare_totals(&self.single[i])
+            criterion.prepare_totals(&self.partial[i])
 
-
-cdef inline Py_ssize_t pool_run(
-    Levels* levels, const Scorer* scorer, const Items* items, const Entry* entries, Py_ssize_t n,
-    Py_ssize_t item,
-) noexcept nogil:
-    """Write one level's items from `item` on; return where the next level's start."""
-    cdef Totals totals
-    cdef double* place = levels.vectors
-    cdef Py_ssize_t i, k, row, first = item
-    if scorer.criterion == SQUARES:
-        totals.weight = totals.count = totals.sum = 0
-        add_items(scorer, items, entries, n, &totals)
-        levels.y[item] = totals.sum / totals.weight
-        levels.weight[item], levels.count[item] = totals.weight, totals.count
-        return item + (n > 0)
-    for i in range(n):
-        place[items.label[row_of(entries[i])]] = -1
-    for i in range(n):
-        row = row_of(entries[i])
-        k = items.label[row]
-        if place[k] < 0:
-            place[k] = item
-            levels.label[item], levels.weight[item], levels.count[item] = k, 0, 0
-            item += 1
-        first = <Py_ssize_t>place[k]
-        levels.weight[first] += 1 if items.weight == NULL else items.weight[row]
-        levels.count[first] += 1 if items.count == NULL else items.count[row]
-    return item
-
-
-cdef inline Py_ssize_t pool_singles(
-    Levels* levels, Items items, const Entry* entries, Py_ssize_t n_present
-) noexcept nogil:
-    """A histogram's bins are levels already; leave out the empty ones, and count the rest."""
-    cdef Py_ssize_t i, row, n = 0
-    for i in range(n_present):
-        row = row_of(entries[i])
-        levels.level[n], levels.starts[n] = rank_of(entries[i]), n
-        levels.y[n] = items.y[row] - items.centre
-        levels.weight[n], levels.count[n] = items.weight[row], items.count[row]
-        n += items.count[row] > 0
-    return n
-
-
-cdef void pool(
-    Levels* levels, const Scorer* scorer, const Items* items, const Entry* entries,
-    Py_ssize_t n_present, Py_ssize_t n_missing,
-) noexcept nogil:
-    cdef Py_ssize_t end, start = 0, n = 0, item = 0
-    if levels.from_bins:
-        n = item = pool_singles(levels, items[0], entries, n_present)
-        start = n_present
-    while start < n_present:
-        end = start + 1
-        while end < n_present and rank_of(entries[end]) == rank_of(entries[start]):
-            end += 1
-        levels.level[n], levels.starts[n] = rank_of(entries[start]), item
-        item = pool_run(levels, scorer, items, entries + start, end - start, item)
-        n, start = n + 1, end
-    levels.n, levels.starts[n] = n, item
-    levels.starts[n + 1] = pool_run(levels, scorer, items, entries + n_present, n_missing, item)
-
-
-cdef inline void total_level(
-    const Levels* levels, const Scorer* scorer, const Items* pooled, Py_ssize_t i, Totals* totals
-) noexcept nogil:
-    cdef Py_ssize_t start = levels.starts[i]
-    clear(scorer, totals)
-    add_items(scorer, pooled, levels.in_turn + start, levels.starts[i + 1] - start, totals)
-
-
-cdef void project_shares(Levels* levels, const double* direction) noexcept nogil:
-    """Set each level's key to its class shares along `direction`."""
-    cdef double weight, total
-    cdef Py_ssize_t i, item
-    for i in range(levels.n):
-        weight = total = 0
-        for item in range(levels.starts[i], levels.starts[i + 1]):
-            weight += levels.weight[item]
-            total += levels.weight[item] * direction[levels.label[item]]
-        levels.keys[i] = total / weight
-
-
-cdef void key_by_component(Levels* levels, const Scorer* scorer) noexcept nogil:
-    """Keys along the first principal component of the weighted shares, by power iteration."""
-    cdef double* direction = levels.vectors
-    cdef double* image = direction + scorer.n_classes
-    cdef double* totals = image + scorer.n_classes
-    cdef double centre, length, change, weight = 0
-    cdef Py_ssize_t i, k, item, _
-    for k in range(scorer.n_classes):
-        # No pattern of whole counts is at right angles to this start.
-        direction[k], totals[k] = sqrt(k + 1.5) % 0.37 - 0.185, 0
-    for item in range(levels.starts[levels.n]):
-        totals[levels.label[item]] += levels.weight[item]
-        weight += levels.weight[item]
-    for _ in range(POWER_ITERATIONS):
-        levels.unchecked += levels.starts[levels.n] + scorer.n_classes
-        project_shares(levels, direction)
-        centre = length = change = 0
-        for k in range(scorer.n_classes):
-            centre += totals[k] / weight * direction[k]
-            image[k] = 0
-        for i in range(levels.n):
-            for item in range(levels.starts[i], levels.starts[i + 1]):
-                image[levels.label[item]] += levels.weight[item] * (levels.keys[i] - centre)
-        for k in range(scorer.n_classes):
-            length += image[k] * image[k]
-        if length <= (TIE * weight) * (TIE * weight):
-            break
-        length = sqrt(length)
-        for k in range(scorer.n_classes):
-            change += fabs(image[k] / length - direction[k])
-            direction[k] = image[k] / length
-        if change < SETTLED:
-            break
-    if levels.keys[0] > centre:  # The sign is free: put the first level toward the left.
-        for i in range(levels.n):
-            levels.keys[i] = -levels.keys[i]
-
-
-cdef void key_cautiously(Levels* levels) noexcept nogil:
-    """Ordered by their own means, many small levels can be cut to fit any noise.
-
-    So the rare ones share a key, and each mean is drawn toward the node's by `rare_count` rows.
-    """
-    cdef double count, rare_count = 0, rare_weight = 0, rare_sum = 0
-    cdef Py_ssize_t i
-    for i in range(levels.n):
-        if levels.count[i] < levels.rare_count:
-            rare_count += levels.count[i]
-            rare_weight += levels.weight[i]
-            rare_sum += levels.weight[i] * levels.y[i]
-    for i in range(levels.n):
-        levels.keys[i], count = levels.y[i], levels.count[i]
-        if count < levels.rare_count:
-            levels.keys[i], count = rare_sum / rare_weight, rare_count
-        levels.keys[i] *= count / (count + levels.rare_count)
-
-
-cdef void set_keys(Levels* levels, const Scorer* scorer) noexcept nogil:
-    cdef Py_ssize_t i
-    if levels.n <= 2:
-        levels.keys[0], levels.keys[1] = 0, 1
-    elif scorer.criterion == SQUARES and levels.rare_count and levels.n > MAX_SUBSET_LEVELS:
-        key_cautiously(levels)
-    elif scorer.criterion == SQUARES:
-        for i in range(levels.n):
-            levels.keys[i] = levels.y[i]
-    elif scorer.n_classes == 2:
-        levels.vectors[0], levels.vectors[1] = 0, 1
-        project_shares(levels, levels.vectors)
-    else:
-        key_by_component(levels, scorer)
-
-
-cdef bint search_in_order(
-    Levels* levels, Scan* scan, const Items* pooled, Split* best
-) noexcept nogil:
-    cdef Py_ssize_t i, item, which, n = levels.n, placed = 0
-    cdef uint32_t rank = 0
-    set_keys(levels, &scan.scorer)
-    cdef double scale, previous, low = levels.keys[0], high = low
-    for i in range(n):
-        low, high = min(low, levels.keys[i]), max(high, levels.keys[i])
-    scale = 4e9 / (high - low) if high - low > 1e-290 else 0
-    for i in range(n):
-        levels.unsorted[i] = make_entry(<uint32_t>((levels.keys[i] - low) * scale), i)
-    sort_entries(levels.unsorted, n, levels.by_key)
-    previous = low
-    for i in range(n):
-        which = row_of(levels.by_key[i])
-        rank += levels.keys[which] - previous > TIE * (high - low)
-        previous = levels.keys[which]
-        for item in range(levels.starts[which], levels.starts[which + 1]):
-            levels.ordered[placed] = make_entry(rank, item)
-            placed += 1
-    for item in range(placed, levels.starts[n + 1]):
-        levels.ordered[item] = make_entry(missing_rank(), item)
-    if not scan_cuts(scan, pooled, levels.ordered, placed, levels.starts[n + 1] - placed, best):
-        return False
-    placed = 0
-    for i in range(n):
-        which = row_of(levels.by_key[i])
-        levels.listed[which] = 2 * levels.level[which] + (placed >= best.n_left)
-        placed += levels.starts[which + 1] - levels.starts[which]
-    return True
-
-
-cdef inline bint improve(
-    Split* found, const Scorer* scorer, const Totals* left, Py_ssize_t choice, uint8_t missing
-) noexcept nogil:
-    """`n_left` stands for the choice of levels here."""
-    cdef double gain = gain_of(scorer, left)
-    if gain <= found.gain + scorer.tolerance:
-        return False
-    found.gain, found.n_left, found.missing = gain, choice, missing
-    return True
-
-
-cdef void try_subsets(
-    Levels* levels, const Scorer* scorer, const Totals* extra, uint8_t missing, Split* found
-) noexcept nogil:
-    """Try the first level with each subset of the others, in the order of their bit masks."""
-    cdef Py_ssize_t lowest, others, size = 0
-    levels.unchecked += scorer.n_present << levels.n
-    join(scorer, &levels.single[0], extra, &levels.partial[0])
-    for others in range((1 << (levels.n - 1)) - 1):
-        if others:
-            # Without its lowest bit, this subset is the latest one with a level fewer.
-            lowest = 0
-            while not others >> lowest & 1:
-                lowest += 1
-            size += 1 - lowest
-            join(
-                scorer, &levels.partial[size - 1], &levels.single[lowest + 1], &levels.partial[size]
-            )
-        improve(found, scorer, &levels.partial[size], 2 * others + 1, missing)
-
-
-cdef void try_singles(
-    Levels* levels, const Scorer* scorer, const Items* pooled, const Totals* extra, uint8_t missing,
-    Split* found,
-) noexcept nogil:
-    cdef Py_ssize_t i
-    levels.unchecked += scorer.n_present * levels.n
-    for i in range(levels.n):
-        total_level(levels, scorer, pooled, i, &levels.partial[0])
-        join(scorer, &levels.partial[0], extra, &levels.partial[0])
-        improve(found, scorer, &levels.partial[0], i, missing)
-
-
-cdef bint search_choices(
-    Levels* levels, Scan* scan, const Items* pooled, Split* best
-) noexcept nogil:
-    """Search each level against the rest, or every subset."""
-    cdef const Scorer* scorer = &scan.scorer
-    cdef Totals* extra = &levels.single[MAX_SUBSET_LEVELS]
-    cdef Py_ssize_t i, turn, n = levels.n
-    cdef bint goes_left, alone = False, has_missing = levels.starts[n + 1] > levels.starts[n]
-    cdef uint8_t missing = MISSING_RIGHT if has_missing else 0
-    cdef Split found
-    found.gain = 0
-    for i in range(0 if levels.one_vs_rest else n):
-        total_level(levels, scorer, pooled, i, &levels.single[i])
-    clear(scorer, extra)
-    for turn in range(1 + has_missing):
-        if turn:
-            missing = MISSING_LEFT
-            total_level(levels, scorer, pooled, n, extra)
-        if levels.one_vs_rest:
-            try_singles(levels, scorer, pooled, extra, missing, &found)
+    cdef bint search(
+        self, const Items* items, const Entry* entries, Py_ssize_t n_present, Py_ssize_t n_missing,
+        bint guarded, Split* best,
+    ) noexcept nogil:
+        """As `scan_cuts`, but the sides are written to `listed`."""
+        cdef bint improved
+        self.declined = False
+        if self.bin_squares != NULL:
+            self.pool_bins(items[0], entries, n_present)
         else:
-            try_subsets(levels, scorer, extra, missing, &found)
-    if has_missing:
-        alone = improve(&found, scorer, extra, 0, MISSING_RIGHT)
-    if found.gain <= best.gain + scorer.tolerance:
-        return False
-    best.gain, best.missing = found.gain, found.missing
-    for i in range(n):
-        goes_left = i == found.n_left if levels.one_vs_rest else found.n_left >> i & 1
-        levels.listed[i] = 2 * levels.level[i] + (LEFT if goes_left or alone else RIGHT)
-    return True
+            self.pool_rows(items, entries, n_present, guarded)
+        cdef Py_ssize_t n = self.pool.n
+        self.pool.starts[n + 1] = self.criterion.pool_level(
+            items, entries + n_present, n_missing, &self.pool, self.pool.starts[n]
+        )
+        cdef bint in_forest = self.random_state != NULL, is_small = n_present < SMALL_NODE
+        cdef bint has_no_order = self.criterion.n_classes > 2
+        if guarded and (n > FEW_LEVELS or in_forest and is_small):
+            improved = self.search_guarded(in_forest and not is_small, best)
+        elif n > 2 and (self.one_vs_rest or has_no_order and n <= self.subset_limit):
+            improved = self.search_choices(best)
+        else:
+            if n > 2:
+                self.criterion.key_levels(&self.pool)
+            else:
+                self.pool.keys[0], self.pool.keys[1] = 0, 1
+            improved = self.search_in_order(NULL, best)
+        if improved:
+            self.n_listed = n
+        return improved
+
+    cdef void pool_bins(self, Items items, const Entry* entries, Py_ssize_t n) noexcept nogil:
+        """Leave out the empty ones."""
+        cdef Pool pool = self.pool
+        cdef Py_ssize_t i, row, kept = 0
+        for i in range(n):
+            row = row_of(entries[i])
+            self.level[kept], pool.starts[kept] = rank_of(entries[i]), kept
+            pool.y[kept] = items.y[row] - items.centre
+            pool.weight[kept], pool.count[kept] = items.weight[row], items.count[row]
+            self.evidence[kept].n_rows = items.count[row]
+            self.evidence[kept].sum_of_squares = self.bin_squares[row]
+            kept += items.count[row] > 0
+        self.pool.n = pool.starts[kept] = kept
+
+    cdef void pool_rows(
+        self, const Items* items, const Entry* entries, Py_ssize_t n, bint guarded
+    ) noexcept nogil:
+        cdef const Entry* end = entries + n
+        cdef Py_ssize_t size, n_levels = 0, item = 0
+        while entries < end:
+            size = 1
+            while entries + size < end and rank_of(entries[size]) == rank_of(entries[0]):
+                size += 1
+            self.level[n_levels], self.pool.starts[n_levels] = rank_of(entries[0]), item
+            item = self.criterion.pool_level(items, entries, size, &self.pool, item)
+            if guarded:
+                self.evidence[n_levels].n_rows = effective_rows(
+                    items, entries, size, self.resampled
+                )
+                self.evidence[n_levels].sum_of_squares = self.criterion.square_gradients(
+                    items, entries, size, self.resampled
+                )
+            n_levels, entries = n_levels + 1, entries + size
+        self.pool.n, self.pool.starts[n_levels] = n_levels, item
+
+    cdef bint search_guarded(self, bint shuffles, Split* best) noexcept nogil:
+        """Where the levels differ only by noise, a forest `shuffles` them.
+
+        They then cost no more than a meaningless number does, and they keep its trees diverse.
+        """
+        cdef Py_ssize_t i, n = self.pool.n
+        cdef double dimensions = self.criterion.weigh_levels(&self.pool, self.evidence)
+        if find_reliabilities(self.evidence, n, dimensions, self.reliabilities):
+            self.criterion.key_levels(&self.pool)
+            return self.search_in_order(self.reliabilities, best)
+        self.declined = not shuffles
+        if self.declined and self.pool.starts[n + 1] == self.pool.starts[n]:
+            return False
+        for i in range(n):  # With equal keys, the missing rows may still go apart.
+            self.pool.keys[i] = random_fraction(self.random_state) if shuffles else 0
+        return self.search_in_order(NULL, best)
+
+    cdef bint search_in_order(self, const double* reliabilities, Split* best) noexcept nogil:
+        """Any `reliabilities` scale the levels' keys, and the gain."""
+        cdef const int32_t* starts = self.pool.starts
+        cdef Py_ssize_t i, which, n = self.pool.n, placed = 0
+        cdef Py_ssize_t n_present = self.order_items(reliabilities)
+        cdef Split found = best[0]
+        if not scan_cuts(
+            self.criterion, &self.partial[0], &self.pooled, self.ordered, n_present,
+            starts[n + 1] - n_present, &found,
+        ):
+            return False
+        if reliabilities != NULL:
+            found.gain *= self.reliability_of(&found)
+            if found.gain <= best.gain + self.criterion.node.tolerance:
+                return False
+        best[0] = found
+        for i in range(n):
+            which = row_of(self.by_key[i])
+            self.listed[which] = 2 * self.level[which] + (placed >= found.n_left)
+            placed += starts[which + 1] - starts[which]
+        return True
+
+    cdef Py_ssize_t order_items(self, const double* scales) noexcept nogil:
+        """Rank the items by their levels' keys, times any `scales`; count the present ones."""
+        cdef const int32_t* starts = self.pool.starts
+        cdef const double* keys = self.pool.keys
+        cdef Py_ssize_t i, item, which, n = self.pool.n, placed = 0
+        cdef uint32_t rank = 0
+        cdef double key, previous, low = scaled(keys, scales, 0), high = low
+        for i in range(n):
+            low, high = min(low, scaled(keys, scales, i)), max(high, scaled(keys, scales, i))
+        cdef double spread = LARGEST_RANK / (high - low) if high - low > 1e-290 else 0
+        for i in range(n):
+            self.unsorted[i] = make_entry(<uint32_t>((scaled(keys, scales, i) - low) * spread), i)
+        sort_entries(self.unsorted, n, self.by_key)
+        previous = low
+        for i in range(n):
+            which = row_of(self.by_key[i])
+            key = scaled(keys, scales, which)
+            rank += key - previous > TIE * (high - low)
+            previous = key
+            for item in range(starts[which], starts[which + 1]):
+                self.ordered[placed] = make_entry(rank, item)
+                placed += 1
+        for item in range(placed, starts[n + 1]):
+            self.ordered[item] = make_entry(missing_rank(), item)
+        return placed
+
+    cdef double reliability_of(self, const Split* split) noexcept nogil:
+        """The share of the difference between the split's sides that new rows should show."""
+        cdef double[2] weights = [0, 0], seen = [0, 0], expected = [0, 0]
+        cdef Py_ssize_t i, which, side, n = self.pool.n, placed = 0
+        self.reliabilities[n] = 1  # Being missing was not chosen from among many.
+        for i in range(n + 1):
+            which = row_of(self.by_key[i]) if i < n else n
+            side = placed >= split.n_left if i < n else split.missing != MISSING_LEFT
+            placed += self.pool.starts[which + 1] - self.pool.starts[which]
+            weights[side] += self.evidence[which].weight
+            seen[side] += self.evidence[which].weight * self.pool.keys[which]
+            expected[side] += self.evidence[which].weight * scaled(
+                self.pool.keys, self.reliabilities, which
+            )
+        cdef double share = (expected[1] / weights[1] - expected[0] / weights[0]) / (
+            seen[1] / weights[1] - seen[0] / weights[0]
+        )
+        return min(share, 1) if share > 0 else 0
+
+    cdef bint search_choices(self, Split* best) noexcept nogil:
+        """Search each level against the rest, or every subset."""
+        cdef Totals* extra = &self.single[MAX_SUBSET_LEVELS]
+        cdef Py_ssize_t i, turn, n = self.pool.n
+        cdef bint has_missing = self.pool.starts[n + 1] > self.pool.starts[n]
+        cdef bint goes_left, alone = False
+        cdef uint8_t missing = MISSING_RIGHT if has_missing else 0
+        cdef Split found
+        found.gain = 0
+        self.criterion.clear(extra)
+        for turn in range(1 + has_missing):
+            if turn:
+                missing = MISSING_LEFT
+                self.total_level(n, extra)
+            if self.one_vs_rest:
+                self.try_singles(extra, missing, &found)
+            else:
+                self.try_subsets(extra, missing, &found)
+        if has_missing:
+            alone = self.improve(&found, extra, 0, MISSING_RIGHT)
+        if found.gain <= best.gain + self.criterion.node.tolerance:
+            return False
+        best.gain, best.missing = found.gain, found.missing
+        for i in range(n):
+            goes_left = i == found.n_left if self.one_vs_rest else found.n_left >> i & 1
+            self.listed[i] = 2 * self.level[i] + (LEFT if goes_left or alone else RIGHT)
+        return True
+
+    cdef inline void total_level(self, Py_ssize_t i, Totals* totals) noexcept nogil:
+        cdef Py_ssize_t start = self.pool.starts[i], size = self.pool.starts[i + 1] - start
+        self.criterion.clear(totals)
+        self.criterion.add_items(&self.pooled, self.in_turn + start, size, totals)
+
+    cdef inline bint improve(
+        self, Split* found, const Totals* left, Py_ssize_t choice, uint8_t missing
+    ) noexcept nogil:
+        """`n_left` stands for the choice of levels here."""
+        cdef double gain = allowed_gain(self.criterion, left)
+        if gain <= found.gain + self.criterion.node.tolerance:
+            return False
+        found.gain, found.n_left, found.missing = gain, choice, missing
+        return True
+
+    cdef void try_subsets(self, const Totals* extra, uint8_t missing, Split* found) noexcept nogil:
+        """Try the first level with each subset of the others, in the order of their bit masks."""
+        cdef Totals* partial = self.partial
+        cdef Py_ssize_t i, lowest, others, size = 0
+        self.criterion.unchecked += self.criterion.n_classes << self.pool.n
+        for i in range(self.pool.n):
+            self.total_level(i, &self.single[i])
+        self.criterion.join(&self.single[0], extra, partial)
+        for others in range((1 << (self.pool.n - 1)) - 1):
+            if others:
+                # Without its lowest bit, this subset is the latest one with a level fewer.
+                lowest = 0
+                while not others >> lowest & 1:
+                    lowest += 1
+                size += 1 - lowest
+                self.criterion.join(partial + size - 1, &self.single[lowest + 1], partial + size)
+            self.improve(found, partial + size, 2 * others + 1, missing)
+
+    cdef void try_singles(self, const Totals* extra, uint8_t missing, Split* found) noexcept nogil:
+        cdef Py_ssize_t i
+        self.criterion.unchecked += self.criterion.n_classes * self.pool.n
+        for i in range(self.pool.n):
+            self.total_level(i, self.partial)
+            self.criterion.join(self.partial, extra, self.partial)
+            self.improve(found, self.partial, i, missing)
 
 
-cdef bint search_levels(
-    Levels* levels, Scan* scan, const Items* items, const Entry* entries, Py_ssize_t n_present,
-    Py_ssize_t n_missing, Split* best,
-) noexcept nogil:
-    """As `scan_cuts`, but the sides are written to `levels.listed`."""
-    cdef Items pooled
-    cdef bint improved
-    pool(levels, &scan.scorer, items, entries, n_present, n_missing)
-    pooled.y, pooled.label, pooled.centre = levels.y, levels.label, 0
-    pooled.weight, pooled.count = levels.weight, levels.count
-    pooled.uncached = False
-    if levels.n > 2 and (
-        levels.one_vs_rest or scan.scorer.n_classes > 2 and levels.n <= levels.subset_limit
-    ):
-        improved = search_choices(levels, scan, &pooled, best)
-    else:
-        improved = search_in_order(levels, scan, &pooled, best)
-    if improved:
-        levels.n_listed = levels.n
-    return improved
+cdef inline double scaled(const double* keys, const double* scales, Py_ssize_t i) noexcept nogil:
+    return keys[i] if scales == NULL else keys[i] * scales[i]

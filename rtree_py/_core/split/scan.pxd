@@ -1,7 +1,8 @@
 from libc.stdint cimport uint8_t
 
-from .criteria cimport Items, Scorer, Totals
 from ..data.ranked_rows cimport Entry
+from .criteria.criterion cimport Criterion
+from .items cimport Items, Totals
 
 
 cdef struct Split:
@@ -11,15 +12,7 @@ cdef struct Split:
     uint8_t missing  # MISSING_LEFT, MISSING_RIGHT or 0.
 
 
-cdef struct Scan:
-    Scorer scorer
-    Totals left
-    double* class_scores
-    int direction  # 1 if the right side's mean may not be lower, -1 if not higher, or 0.
-
-
-cdef int prepare_scan(Scan* scan, settings, list memory) except -1
 cdef bint scan_cuts(
-    Scan* scan, const Items* items, const Entry* entries, Py_ssize_t n_present,
-    Py_ssize_t n_missing, Split* best,
+    Criterion criterion, Totals* left, const Items* items, const Entry* entries,
+    Py_ssize_t n_present, Py_ssize_t n_missing, Split* best,
 ) noexcept nogil

@@ -1,19 +1,24 @@
-from libc.stdint cimport int8_t, uint8_t
+cimport cython
+from libc.stdint cimport int8_t, int64_t, uint8_t
 
-from .criteria cimport Items
 from ..data.ranked_rows cimport Entry
-from .factors cimport Levels
-from .scan cimport Scan, Split
+from .criteria.criterion cimport Criterion
+from .factors cimport LevelSearch
+from .items cimport Items, Totals
+from .scan cimport Split
 
 
+@cython.final
 cdef class Searcher:
-    cdef Scan scan
-    cdef Levels levels
+    cdef int64_t padding[8]  # Keeps another thread's searcher off this one's cache lines.
+    cdef Criterion criterion
+    cdef LevelSearch levels  # None if no term has levels.
+    cdef Totals left
     cdef const uint8_t* kinds
     cdef const int8_t* directions
-    cdef const double* rare_counts
+    cdef const uint8_t* guarded
     cdef bint pass_missing
-    cdef double* present_classes
+    cdef bint declined  # The guard saw only noise in the latest term.
     cdef list memory
 
     cdef bint search(

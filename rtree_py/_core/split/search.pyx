@@ -1,60 +1,60 @@
-"""The search of one term in one node, whatever splitters it."""
+"""The search of one term in one node, whichever splitter holds the rows."""
 
-from .criteria cimport Scorer, leave_out_missing
+cimport cython
+
 from ..data.ranked_rows cimport rank_of
-from .factors cimport prepare_levels, search_levels
-from ..runtime.memory cimport address, allocate
 from ..nodes.node cimport FACTOR
-from .scan cimport prepare_scan, scan_cuts
+from ..runtime.memory cimport address
+from .criteria.criterion cimport Searched
+from .scan cimport scan_cuts
 
 import numpy as np
 
 
+@cython.final
 cdef class Searcher:
-    """One thread's room to search. Call `enter_node` on its scorer first."""
+    """One thread's room to search. Its criterion must first `enter` the node."""
 
     def __init__(self, terms, settings, Py_ssize_t max_items):
-        self.memory = [terms, settings]
+        guarded = terms.guarded(settings.guard_above)
+        self.memory, self.criterion = [terms, settings, guarded], settings.criterion(settings)
         self.kinds = <const uint8_t*>address(terms.kinds, np.uint8)
         self.directions = <const int8_t*>address(settings.directions, np.int8, len(terms.kinds))
-        self.rare_counts = <const double*>address(
-            settings.rare_counts, np.float64, len(terms.kinds)
-        )
+        self.guarded = <const uint8_t*>address(guarded, np.bool_)
         self.pass_missing = settings.pass_missing
-        prepare_scan(&self.scan, settings, self.memory)
+        self.criterion.prepare_totals(&self.left)
         if terms.max_levels:
-            prepare_levels(&self.levels, settings, terms.max_levels, max_items, self.memory)
-        if self.pass_missing:
-            self.present_classes = <double*>allocate(
-                self.memory, settings.n_classes, sizeof(double)
-            )
+            self.levels = LevelSearch(self.criterion, settings, terms.max_levels, max_items)
 
     cdef bint search(
         self, Py_ssize_t term, const Items* items, const Entry* entries, Py_ssize_t n_present,
         Py_ssize_t n_missing, Split* best,
     ) noexcept nogil:
         """Replace `best`, and say so, if this term has a better split."""
-        cdef Scorer whole_node
+        cdef Searched whole_node
         cdef bint improved, narrowed = self.pass_missing and n_missing
+        self.declined = False
         if n_present == 0:
             return False
         if narrowed:
-            whole_node, n_missing = self.scan.scorer, 0
-            leave_out_missing(&self.scan.scorer, items, entries, n_present, self.present_classes)
+            whole_node, n_missing = self.criterion.node, 0
+            self.criterion.narrow(items, entries, n_present)
         if self.directions != NULL:
-            self.scan.direction = self.directions[term]
-        if self.rare_counts != NULL:
-            self.levels.rare_count = self.rare_counts[term]
+            self.criterion.direction = self.directions[term]
         if n_missing == 0 and rank_of(entries[0]) == rank_of(entries[n_present - 1]):
             improved = False
         elif self.kinds[term] == FACTOR:
-            improved = search_levels(
-                &self.levels, &self.scan, items, entries, n_present, n_missing, best
+            improved = self.levels.search(
+                items, entries, n_present, n_missing, self.guarded != NULL and self.guarded[term],
+                best,
             )
+            self.declined = self.levels.declined
         else:
-            improved = scan_cuts(&self.scan, items, entries, n_present, n_missing, best)
+            improved = scan_cuts(
+                self.criterion, &self.left, items, entries, n_present, n_missing, best
+            )
         if narrowed:
-            self.scan.scorer = whole_node
+            self.criterion.node = whole_node
         if improved:
             best.term = term
         return improved

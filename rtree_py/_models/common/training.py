@@ -22,11 +22,12 @@ def cells_of(frame: Frame) -> int:
 
 
 def terms_of(schema: Schema) -> Terms:
-    kinds, max_levels = np.full(len(schema.terms), NUMBER, np.uint8), 0
+    kinds = np.full(len(schema.terms), NUMBER, np.uint8)
+    n_levels = np.zeros(len(kinds), np.int64)
     for position, term in schema.converted_terms().items():
         kinds[position] = KINDS.get(term.kind, NUMBER)
-        max_levels = max(max_levels, len(term.levels))
-    return Terms(kinds, max_levels)
+        n_levels[position] = len(term.levels)
+    return Terms(kinds, n_levels)
 
 
 def snapshot(frame: Frame, team: Team) -> Frame:

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from ..._core.data.columns import Columns
 from ..._core.forest.forest import Forest, ForestJoiner, ForestPlan, LeafRows, grow_trees
 from ..._core.forest.quantiles import group_by_leaf
-from ..._core.grow.settings import GINI, SQUARES, Settings, SortedTable, Targets, rising_order
+from ..._core.grow.settings import Settings, SortedTable, Targets, rising_order
 from ..._core.nodes.store import FloatArray
 from ..._core.predict.predict import find_nodes
+from ..._core.split.criteria.gini import Gini
+from ..._core.split.criteria.squares import Squares
 from ..._frame import Frame, build_frame, caller_scope
 from ..common.arguments import (
     Seed,
@@ -167,12 +169,13 @@ def _plan(
     if n_classes == 2:  # The Gini total of two classes is twice the sum of squares of 0 and 1.
         response = Targets(y=frame.y)
     settings = Settings(
-        GINI if n_classes > 2 else SQUARES,
+        Gini if n_classes > 2 else Squares,
         n_classes if n_classes > 2 else 0,
         min_count=options.min_bucket,
         min_size=options.min_node_size + 1,
         max_depth=options.max_depth,
         subset_limit=SUBSET_LIMIT,
+        resampled=True,
         mtry=options.mtry,
         drawable=drawable,
         sort_below=len(frame.y) if len(frame.columns) >= SORTING_RATIO * options.mtry > 0 else 0,

@@ -1,27 +1,29 @@
 """Growing a single tree."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..._core.grow.settings import (
     ALONE,
-    DEVIANCE,
-    GINI,
-    SQUARES,
     Settings,
     SortedTable,
     Targets,
-    n_log_n_table,
 )
 from ..._core.grow.single_tree import grow_tree
-from ..._core.nodes.store import BoolArray, FloatArray, Tree
+from ..._core.nodes.store import BoolArray, FloatArray, Tree, class_deviance
 from ..._core.runtime.thread_team import Team
+from ..._core.split.criteria.deviance import Deviance, n_log_n_table
+from ..._core.split.criteria.gini import Gini
+from ..._core.split.criteria.squares import Squares
 from ..._frame import Frame, build_frame, caller_scope
 from ..common.arguments import describe_call, one_of, optional_whole_number
 from ..common.running import Advance, progress_bar, team_for
 from ..common.training import cells_of, response_of, snapshot, sorted_table, weight_unit
 from .options import TreeControl, TreeOptions, checked_control, tree_control
 from .result import TreeFit
+
+R_LEVELS = 32  # The most that R's tree accepts in a factor.
 
 
 def tree(
@@ -39,7 +41,7 @@ def tree(
     split: str = "deviance",
     max_depth: int | None = None,
     max_leaves: int | None = None,
-    factor_split: str = "subsets",
+    factor_split: str = "auto",
     num_threads: int | None = None,
     progress: bool | None = None,
 ) -> TreeFit:
@@ -71,8 +73,10 @@ def tree(
         The most splits on a path from the root.
     max_leaves : int, optional
         Grow best first, up to this many leaves.
-    factor_split : {"subsets", "one_vs_rest"}
-        Divide an unordered factor's levels freely, or part one level from the rest.
+    factor_split : {"auto", "subsets", "one_vs_rest"}
+        "subsets" divides an unordered factor's levels freely, as R does. "auto" does too, but
+        guards a factor of over 32 levels against fitting noise. "one_vs_rest" parts one level
+        from the rest.
     num_threads : int, optional
         By default, the cores that this process may use, or a joblib worker's share of them.
         -1 means all cores. It does not change the tree.
@@ -104,7 +108,7 @@ def tree(
         one_of("split", split, "deviance", "gini"),
         optional_whole_number("max_depth", max_depth, 0),
         optional_whole_number("max_leaves", max_leaves),
-        one_of("factor_split", factor_split, "subsets", "one_vs_rest"),
+        one_of("factor_split", factor_split, "auto", "subsets", "one_vs_rest"),
         na_action,
     )
     frame = build_frame(
@@ -147,15 +151,15 @@ class TreePlan(NamedTuple):
                 f"split='gini' needs a response of classes, and {frame.schema.response.name} "
                 "holds numbers; to classify, write factor() around it"
             )
-        criterion = SQUARES if classes is None else GINI if options.split == "gini" else DEVIANCE
+        criterion: Any = {"gini": Gini, "deviance": Deviance}[options.split] if classes else Squares
         response, unit = response_of(frame), weight_unit(frame.weights)
         if frame.weights is not None:
             response = response._replace(weights=frame.weights / unit)
-        table = None
         # A fold takes any part of a row's count, so each weight must be whole by itself.
-        if criterion == DEVIANCE and (response.weights is None or not (response.weights % 1).any()):
+        if criterion is Deviance and (response.weights is None or not (response.weights % 1).any()):
             weights = _counted(response, frame.counts).weights
-            table = n_log_n_table(weights, len(frame.y))
+            total = len(frame.y) if weights is None else weights.sum()
+            criterion = partial(Deviance, table=n_log_n_table(total, len(frame.y)))
         settings = Settings(
             criterion,
             len(classes or ()),
@@ -165,7 +169,7 @@ class TreePlan(NamedTuple):
             pass_missing=options.na_action == "pass",
             one_vs_rest=options.factor_split == "one_vs_rest",
             list_ordered=True,
-            n_log_n=table,
+            guard_above=R_LEVELS if options.factor_split == "auto" else None,
         )
         return cls(settings, response, unit)
 
@@ -180,6 +184,8 @@ class TreePlan(NamedTuple):
     ) -> Tree:
         response = _counted(self.response, counts)._replace(included=included)
         grown = grow_tree(table, response, self.settings, team, advance)
+        if self.settings.criterion is Gini:
+            grown = replace(grown, deviance=class_deviance(grown.value))
         if self.unit == 1:
             return grown
         value = grown.value * self.unit if grown.has_classes else grown.value

@@ -23,7 +23,7 @@ class TreeOptions(NamedTuple):
     split: str = "deviance"
     max_depth: int | None = None
     max_leaves: int | None = None
-    factor_split: str = "subsets"
+    factor_split: str = "auto"
     na_action: str = "keep"
     stops_rows: bool = True  # At a split that cannot place them. In an ensemble's tree they go on.
 

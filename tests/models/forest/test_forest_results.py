@@ -104,7 +104,7 @@ def test_permutation_importance_is_the_rise_in_error(n_classes, rise):
 
 def test_permutation_importance_does_not_favour_many_values():
     random = np.random.default_rng(0)
-    flag, level = random.integers(2, size=500), pd.Categorical(random.integers(40, size=500))
+    flag, level = random.integers(2, size=500), random.normal(size=500)
     table = {"flag": flag, "level": level, "y": flag / 2 + random.normal(size=500)}
     forest = rt.random_forest("y ~ .", table, num_trees=100, seed=0)
     assert (forest.importance().index[0], forest.importance("impurity").index[0]) == (

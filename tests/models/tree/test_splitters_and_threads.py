@@ -49,7 +49,8 @@ def test_sorting_inside_large_nodes_gives_the_presorted_tree(n_classes):
 @pytest.mark.parametrize("max_bins", [None, 255, 1000])
 @pytest.mark.usefixtures("each_splitter")
 def test_one_full_step_of_boosting_is_the_tree(seed, max_bins, monkeypatch):
-    monkeypatch.setattr("rtree_py._core.data.binning.MOST_RARE", 0)
+    # The two guard factors from different numbers of levels.
+    monkeypatch.setattr("rtree_py._core.grow.settings.Terms.guarded", lambda *_: None)
     random = np.random.default_rng(seed)
     n_rows = 200 if max_bins == 255 else 600
     table = random_table(random, n_rows, random.choice(MIXED, 3), missing=0.1 * (seed % 2))

@@ -1,0 +1,1 @@
+"""What a split is worth: a file for each criterion, on the statistics of `means` or `classes`."""

@@ -1,0 +1,5 @@
+from .means cimport OnMeans
+
+
+cdef class Squares(OnMeans):
+    cdef double l2
