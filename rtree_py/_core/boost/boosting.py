@@ -79,7 +79,6 @@ class Boosting:
         observed, n_terms = table.observed, len(table.terms.kinds)
         self.start, self._loss, self._binned = loss.best_constant(observed), loss, table.binned
         settings = plan.settings._replace(min_weight=loss.least_hessian * observed.typical_weight)
-        if table.binned is not None:
         on_rows, self._steppers = loss.on(observed, self.start), []
         for each in _tree_teams(loss.n_outputs, team):
             splitter = table.splitter(settings, loss.has_hessians, each)
