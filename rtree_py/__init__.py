@@ -5,6 +5,7 @@ from ._models.bart.fitting import bart
 from ._models.bart.result import BartFit
 from ._models.boost.fitting import boost
 from ._models.boost.result import BoostFit
+from ._models.explain.explanation import Explanation
 from ._models.forest.fitting import random_forest
 from ._models.forest.result import ForestFit
 from ._models.saving import load
@@ -21,6 +22,7 @@ __all__ = [
     "BartFit",
     "BoostFit",
     "CrossValidation",
+    "Explanation",
     "ForestFit",
     "PruningPath",
     "TreeControl",

@@ -1,5 +1,6 @@
 """The left of a formula: numbers, classes, or the time and status of ``Surv()``."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .columns.coding import NUMBER, learn_coding
-from .columns.vectors import KIND_NAMES, NUMERIC, TEMPORAL, FloatArray, Vector
+from .columns.vectors import KIND_NAMES, NUMERIC, TEMPORAL, FloatArray, Vector, level_positions
 from .expressions.expression import Call, TableRows, evaluate
 from .messages import listing
 from .parse.formula import Plan
@@ -52,6 +53,17 @@ class Outcome:
     def class_index(self, name: str | None = None) -> "pd.Index[Any]":
         index: pd.Index[Any] = pd.Index(list(self.classes or ()), name=name, tupleize_cols=False)
         return index
+
+    def class_position(self, target: Any, classes: Sequence[Any] | None) -> int:
+        """Where a user's `target` is among the model's `classes`, by value or by printed name."""
+        if classes is None:
+            raise ValueError(f"target needs a response of classes, and {self.name} holds numbers")
+        position = level_positions(classes).get(target) if np.ndim(target) == 0 else None
+        if position is None:
+            raise ValueError(
+                f"target={target!r} is not a class of {self.name}, which has {list(classes)}"
+            )
+        return position
 
     def labels(self, positions: Any) -> Any:
         """The labels at class positions, where NaN or -1 is missing."""

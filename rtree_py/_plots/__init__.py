@@ -2,17 +2,22 @@
 
 from .curves import plot_curves, plot_path, plot_trace
 from .dendrogram import plot_dendrogram
-from .effects import plot_importance, plot_partial_dependence
+from .effects import Band, plot_importance, plot_partial_dependence
 from .partition import plot_partition
+from .reasons import plot_effect, plot_swarm, plot_waterfall
 from .tiles import plot_tiles
 
 __all__ = [
+    "Band",
     "plot_curves",
     "plot_dendrogram",
+    "plot_effect",
     "plot_importance",
     "plot_partial_dependence",
     "plot_partition",
     "plot_path",
+    "plot_swarm",
     "plot_tiles",
     "plot_trace",
+    "plot_waterfall",
 ]

@@ -1,6 +1,7 @@
 """What all plots share: the Axes, colours, legends, and axes in the user's own units."""
 
 from collections.abc import Sequence
+from textwrap import wrap
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -21,7 +22,15 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8
 BLUE, RED = PALETTE[:2]
 GREY = "#808080"
 MOST_LEGEND_ENTRIES = 12
-TICK_SIZE = 9.0
+TICK_SIZE, SMALLEST_TICK = 9.0, 4.0
+TALLEST = 80.0  # Inches.
+LEGEND_ABOVE: dict[str, Any] = {
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 1),
+    "borderaxespad": 0,
+    "frameon": False,
+    "fontsize": "small",
+}
 DURATION_UNITS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
 
 
@@ -34,13 +43,28 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes
 
 
 def name_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(one_line(x), **PLAIN)
-    ax.set_ylabel(one_line(y), **PLAIN)
+    ax.set_xlabel(one_line(x, 76), **PLAIN)
+    ax.set_ylabel("\n".join(wrap(one_line(y, 76), 44)), **PLAIN)
     ax.spines[["top", "right"]].set_visible(False)
 
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
+
+
+def height_for_names(count: int, inches_each: float = 0.24) -> float:
+    """The inches for a figure with a line for each of so many names."""
+    return min(1.2 + inches_each * max(count, 3), TALLEST)
+
+
+def name_rows(ax: Axes, names: Sequence[Any], length: int = 40) -> float:
+    """Name every line from the top down, in letters that fit, and give their size."""
+    size = max(min(TICK_SIZE, 0.75 * size_in_points(ax)[1] / max(len(names), 1)), 1.0)
+    labels = [one_line(name, length) for name in names]
+    ax.set_yticks(range(len(names)), labels, fontsize=size, **PLAIN)
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    return size
 
 
 def colours(count: int) -> list[str]:
@@ -105,11 +129,11 @@ def is_discrete(values: "pd.Index[Any]") -> bool:
 
 
 def _tick_levels(ax: Axes, axis: Axis, names: list[str]) -> None:
-    """Tick as many levels as have room, upright where they do not fit side by side."""
+    """Name the levels, in smaller letters and upright if need be; of too many, only some."""
     is_horizontal = axis is ax.xaxis
-    room = 0.8 * size_in_points(ax)[0 if is_horizontal else 1] / TICK_SIZE
-    step = int(np.ceil(1.3 * len(names) / room))
+    points = 0.8 * size_in_points(ax)[0 if is_horizontal else 1]
+    size = float(np.clip(points / len(names), SMALLEST_TICK, TICK_SIZE))
+    step = int(np.ceil(0.999 * size * len(names) / points))
     shown = names[::step]
-    upright = is_horizontal and max(measure(name)[0] for name in shown) * len(shown) > room
-    ticks = range(0, len(names), step)
-    axis.set_ticks(ticks, shown, rotation=90 * upright, fontsize=TICK_SIZE, **PLAIN)
+    upright = is_horizontal and max(measure(name)[0] for name in shown) * len(shown) * size > points
+    axis.set_ticks(range(0, len(names), step), shown, rotation=90 * upright, fontsize=size, **PLAIN)

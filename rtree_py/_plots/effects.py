@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap
@@ -16,20 +17,22 @@ from .._report.numbers import format_number
 from .canvas import (
     BLUE,
     GREY,
+    LEGEND_ABOVE,
     add_colour_bar,
     add_legend,
     axes_or_new,
     colours,
+    height_for_names,
     is_discrete,
     name_axes,
+    name_rows,
     place_values,
-    size_in_points,
 )
-from .text import PLAIN, one_line
 
 IMPORTANCE_NAMES = {
     "impurity": "impurity importance",
     "permutation": "permutation importance",
+    "shap": "mean absolute Shapley value",
     "splits": "share of splits",
 }
 MOST_LINES = 6
@@ -38,18 +41,20 @@ DASHES: tuple[Any, ...] = ("-", (0, (6, 2)), (0, (3, 3)), (0, (1, 2)))
 LONG_GRID = 10
 
 
+class Band(NamedTuple):
+    lower: FloatArray
+    upper: FloatArray
+    level: float
+
+
 def plot_importance(
     series: "pd.Series[float]", *, top: int | None = 20, ax: Axes | None = None
 ) -> Axes:
     """Draw a bar for each of the `top` most important terms, the largest first."""
     shown = series.sort_values(ascending=False, kind="stable").iloc[:top]
-    ax = axes_or_new(ax, (6.0, min(1.2 + 0.24 * max(len(shown), 3), 40.0)))
-    positions = np.arange(len(shown))
-    ax.barh(positions, shown.to_numpy(float), height=0.7, color=BLUE)
-    size = min(9.0, 0.8 * size_in_points(ax)[1] / max(len(shown), 1))
-    ax.set_yticks(positions, [one_line(name, 40) for name in shown.index], fontsize=size, **PLAIN)
-    ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
+    ax = axes_or_new(ax, (6.0, height_for_names(len(shown))))
+    ax.barh(np.arange(len(shown)), shown.to_numpy(float), height=0.7, color=BLUE)
+    name_rows(ax, list(shown.index))
     if (shown < 0).any():
         ax.axvline(0, color=GREY, linewidth=0.8)
     kind = str(series.name or "importance")
@@ -59,20 +64,69 @@ def plot_importance(
 
 
 def plot_partial_dependence(
-    table: "pd.Series[float] | pd.DataFrame", *, ax: Axes | None = None
+    table: "pd.Series[float] | pd.DataFrame",
+    *,
+    band: Band | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw the average prediction over the grid of one term, or of two."""
+    """Draw the average prediction over the grid of one term, with any `band`, or of two."""
+    grid = table.index
+    if isinstance(grid, pd.MultiIndex):
+        width, height = (
+            height_for_names(len(each) * is_discrete(each), 0.16) for each in grid.levels
+        )
+        ax = axes_or_new(ax, (min(max(width + 2, 6.0), 30.0), min(max(height, 4.0), 30.0)))
+        _two_terms(ax, table, grid)
+        return ax
+    groups = table.columns if isinstance(table, pd.DataFrame) else None
+    name = "probability" if isinstance(table, pd.DataFrame) else _response_name(table)
+    values = np.asarray(table, np.float64).reshape(len(grid), -1)
+    if isinstance(grid, pd.CategoricalIndex):
+        ax = axes_or_new(
+            ax, (6.0, height_for_names(len(grid), 0.2 + 0.04 * min(values.shape[1], 6)))
+        )
+        _sorted_dots(ax, grid, values, name, groups, band)
+        return ax
     ax = axes_or_new(ax)
-    if isinstance(table, pd.DataFrame) and table.shape[1] == 2:
-        response = "" if table.columns.name is None else f"{table.columns.name} = "
-        table = table.iloc[:, 1].rename(f"probability of {response}{table.columns[1]}")
-    if isinstance(table.index, pd.MultiIndex):
-        _two_terms(ax, table, table.index)
-    elif isinstance(table, pd.DataFrame):
-        _lines(ax, table.index, table.to_numpy(float), "probability", table.columns)
-    else:
-        _lines(ax, table.index, table.to_frame().to_numpy(float), _response_name(table), None)
+    positions = _lines(ax, grid, values, name, groups)
+    if band and (is_discrete(_levels_if_few(grid)) or len(grid) == 1):
+        _name_band(ax, ax.vlines(positions, band.lower, band.upper, BLUE, alpha=0.4), band)
+    elif band:
+        area = ax.fill_between(
+            positions, band.lower, band.upper, color=BLUE, alpha=0.2, linewidth=0
+        )
+        _name_band(ax, area, band)
     return ax
+
+
+def _name_band(ax: Axes, drawn: Artist, band: Band) -> None:
+    ax.legend([drawn], [f"{100 * band.level:g}% credible interval"], **LEGEND_ABOVE)
+
+
+def _sorted_dots(
+    ax: Axes,
+    grid: "pd.CategoricalIndex[Any]",
+    values: FloatArray,
+    name: str,
+    groups: "pd.Index[Any] | None",
+    band: Band | None,
+) -> None:
+    """A line for each level, the highest first. An ordered factor keeps its order."""
+    lines, n_groups = np.arange(len(grid)), values.shape[1]
+    order = lines if grid.ordered else np.argsort(-values[:, 0], kind="stable")
+    size = name_rows(ax, list(grid[order]))
+    nudges = (np.arange(n_groups) - (n_groups - 1) / 2) * min(0.15, 0.6 / n_groups)
+    dots = [
+        ax.plot(column, lines + nudge, "o", color=colour, markersize=0.7 * size)[0]
+        for column, nudge, colour in zip(values[order].T, nudges, colours(n_groups), strict=True)
+    ]
+    ax.grid(axis="y", linewidth=0.5, alpha=0.4)
+    name_axes(ax, name, str(grid.name))
+    if band:
+        ends = band.lower[order], band.upper[order]
+        _name_band(ax, ax.hlines(lines, *ends, BLUE, alpha=0.4, linewidth=2.5), band)
+    if groups is not None:
+        add_legend(ax, dots, list(groups), groups.name, beside=True)
 
 
 def _response_name(series: "pd.Series[float]") -> str:
@@ -107,8 +161,8 @@ def _hide_far_ends(
 
 def _lines(
     ax: Axes, grid: "pd.Index[Any]", values: FloatArray, name: str, groups: "pd.Index[Any] | None"
-) -> None:
-    """A line for each column of `values`; over levels, points, since nothing lies between."""
+) -> FloatArray:
+    """A line for each column of `values`, or over levels, points. Gives the grid's positions."""
     name_axes(ax, "", name)
     grid = _levels_if_few(grid)
     positions = place_values(ax, ax.xaxis, grid, str(grid.name))
@@ -133,6 +187,7 @@ def _lines(
             line.set_linestyle(dashes)
     if groups is not None:
         add_legend(ax, lines, list(groups), groups.name, beside=True)
+    return positions
 
 
 def _two_terms(ax: Axes, table: "pd.Series[float] | pd.DataFrame", index: pd.MultiIndex) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from ..._core.bart.draws import merge_draws
 from ..._core.data.columns import Columns
 from ..._core.nodes.store import FloatArray, IntArray, Trees
+from ..._core.nodes.tree_sum import TreeSum
 from ..._core.predict.predict import sum_leaves
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
@@ -53,6 +54,7 @@ class BartFit(Ensemble):
     """The draws from :func:`bart`: the first chain's, then the second's, and so on."""
 
     _importance_kinds = ("splits",)
+    _band_level = 0.9
 
     def __init__(
         self,
@@ -140,8 +142,12 @@ class BartFit(Ensemble):
     def _mean_trees(self) -> Trees:
         return merge_draws(self._trees, self.num_trees)
 
-    @property
-    def _mean_weights(self) -> FloatArray:
+    def _tree_sum(self) -> TreeSum:
+        trees, link = self._mean_trees, "identity" if self.classes is None else "probit"
+        start = np.array([self._posterior.centre])
+        return TreeSum(trees, trees.nodes["cut"], start=start, link=link)
+
+    def _ending_weights(self) -> FloatArray:
         """The share of the training rows that pass through each node of `_mean_trees`."""
         if self._node_weights is None:
             raise needs_refit("explaining a prediction", "the nodes' weights")
@@ -331,16 +337,19 @@ class BartFit(Ensemble):
         """A precision, unlike a weight for classes, does not make a row stand for more rows."""
         return None if self.classes is None else frame.weights
 
-    def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
+    def _average_draws(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
         def link(sums: FloatArray, part: slice) -> FloatArray:
-            means: FloatArray = self._linked(sums.copy()).mean(axis=0)
-            return means
+            return self._linked(sums.copy()).T
 
-        threads = self._threads(np.inf)
+        outputs, threads = self._draw_numbers(), self._threads(np.inf)
+        draws = average_linked(self._trees, outputs, link, frame, weights, grid, threads)
+        return draws + mean_offset(frame, weights)
+
+    def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
         if self.classes is not None:
-            outputs = self._draw_numbers()
-            second = average_linked(self._trees, outputs, link, frame, weights, grid, threads)
+            second = self._average_draws(frame, weights, grid).mean(axis=1)
             return np.column_stack([1 - second, second])
+        threads = self._threads(np.inf)
         trees = self._mean_trees
         sums = average_leaves(trees, frame, weights, grid, trees.nodes["cut"], threads=threads)
         return sums[:, 0] + self._posterior.centre + mean_offset(frame, weights)

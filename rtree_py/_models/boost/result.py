@@ -9,11 +9,13 @@ import pandas as pd
 from ..._core.boost.boosted import Boosted
 from ..._core.data.binning import BinnedTable
 from ..._core.nodes.store import TIE, FloatArray
+from ..._core.nodes.tree_sum import TreeSum
 from ..._frame import Frame, Schema
 from ..._report import Report, format_number
 from ..common.arguments import whole_number
 from ..common.dependence import Grid, average_leaves, average_linked, mean_offset
 from ..common.model import Ensemble, Rows, split_shares
+from ..common.saved_trees import needs_refit
 from .options import BoostOptions
 from .problem import new_sample
 
@@ -197,6 +199,16 @@ class BoostFit(Ensemble):
         table = pd.DataFrame({name: curve for name, curve in curves.items() if curve is not None})
         error = self._boosted.loss.error_name
         return _plots.plot_curves(table, ylabel=error, best=self.best_num_trees, ax=ax)
+
+    def _tree_sum(self) -> TreeSum:
+        boosted, trees = self._boosted, self._boosted.stages(self._default_trees)
+        outputs, link = boosted.outputs(trees), boosted.loss.link
+        return TreeSum(trees, trees.nodes["cut"], outputs=outputs, start=boosted.start, link=link)
+
+    def _ending_weights(self) -> FloatArray:
+        if self._boosted.weights is None:
+            raise needs_refit("explaining a prediction", "the nodes' weights")
+        return self._boosted.weights
 
     def _importance(self, kind: str) -> FloatArray:
         if kind == "impurity":

@@ -8,17 +8,22 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..._core.data.columns import Columns
 from ..._core.nodes.store import FloatArray, largest_class
+from ..._core.nodes.tree_sum import TreeSum
+from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
 from ..._report import Report
-from .arguments import one_of, optional_whole_number
+from ..explain.explanation import Explanation
+from ..explain.scores import explain_rows, explained_classes, mean_absolute_values
+from .arguments import number, one_of, optional_whole_number
 from .dependence import Grid, make_grid
 from .read_only import ReadOnly
 from .running import thread_count
 from .saved_form import write_model
-from .training import row_weights
+from .training import matrix_of, row_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,6 +53,7 @@ class Model(ReadOnly, ABC):
 
     # The first is the default.
     _importance_kinds: ClassVar[tuple[str, ...]] = ("impurity", "splits")
+    _band_level: ClassVar[float | None] = None  # Of a plotted partial dependence.
 
     def __init__(
         self, schema: Schema, call: str, training: Frame | None, num_threads: int | None
@@ -84,6 +90,17 @@ class Model(ReadOnly, ABC):
     @abstractmethod
     def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
         """The mean of the rows' fits at each point."""
+
+    def _average_draws(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
+        """Points by draws from the posterior: the mean fit, or the second class's probability."""
+        raise ValueError("level gives a credible band, which needs the draws of bart()")
+
+    @abstractmethod
+    def _tree_sum(self) -> TreeSum: ...
+
+    @abstractmethod
+    def _ending_weights(self) -> NDArray[Any]:
+        """For the nodes of `_tree_sum` where rows can end, the training weight that does."""
 
     def _threads(self, cells: float) -> int:
         return thread_count(self._num_threads, cells)
@@ -136,11 +153,12 @@ class Model(ReadOnly, ABC):
 
         Parameters
         ----------
-        kind : {"impurity", "splits", "permutation"}, optional
+        kind : {"impurity", "splits", "permutation", "shap"}, optional
             "impurity" is the loss that the term's splits remove, the default for a tree and for
-            boosting. "splits" is the term's share of all splits, and BART's only kind.
+            boosting. "splits" is the term's share of all splits, and BART's default.
             "permutation" is a forest's default: the rise in out-of-bag error when the term is
-            shuffled, which does not favour terms with many values.
+            shuffled, which does not favour terms with many values. "shap" is the mean size of
+            the term's values from :meth:`explain`, over all training rows and any classes.
 
         Returns
         -------
@@ -158,15 +176,64 @@ class Model(ReadOnly, ABC):
         Name: impurity, dtype: float64
         """
         kinds = self._importance_kinds
-        kind = one_of("kind", kinds[0] if kind is None else kind, *kinds)
-        values = pd.Series(self._importance(kind), self.terms, np.float64, kind, copy=True)
+        kind = one_of("kind", kinds[0] if kind is None else kind, *kinds, "shap")
+        found = self._shap_importance() if kind == "shap" else self._importance(kind)
+        values = pd.Series(found, self.terms, np.float64, kind, copy=True)
         return values.sort_values(ascending=False, kind="stable")
+
+    def _shap_importance(self) -> FloatArray:
+        frame = self._frame_for("importance('shap')")
+        rows = matrix_of(frame), self._averaging_weights(frame)
+        return mean_absolute_values(
+            self._tree_sum(), self._ending_weights(), *rows, self._num_threads
+        )
+
+    def explain(
+        self, newdata: Any = None, *, target: Any = None, progress: bool | None = None
+    ) -> Explanation:
+        """Divide each row's prediction among the terms, by exact Shapley values.
+
+        The values and the base add up to the prediction. For classes that is a probability in a
+        tree or a forest; boosting and BART are explained on the scale of their link.
+
+        Parameters
+        ----------
+        newdata : table, optional
+            By default the training rows, which a forest explains by all its trees.
+        target : class label, optional
+            The class to explain; by default the second of two.
+        progress : bool, optional
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> boston = rt.datasets.load("boston")
+        >>> why = rt.tree("medv ~ lstat + rm", boston).explain(boston.iloc[[0, 8]])
+        >>> round(why.base, 1)
+        22.5
+        >>> why.values.round(1)
+           lstat   rm
+        0    4.2 -2.3
+        8   -7.5 -2.7
+        """
+        weights, rows = self._ending_weights(), self._rows(newdata)
+        columns = rows.columns.snapshot(Team())
+        if rows.offset is not None:
+            columns = np.vstack([columns, rows.offset])
+        model, running = self._tree_sum(), (self._num_threads, progress)
+        return explain_rows(model, weights, self._schema, rows.index, columns, target, *running)
 
     def partial_dependence(
         self,
         terms: str | Sequence[str],
         *,
         grid: int | Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+        target: Any = None,
+        level: float | None = None,
     ) -> "pd.Series[Any] | pd.DataFrame":
         """The average prediction over all training rows, with one or two terms set to each value.
 
@@ -176,6 +243,11 @@ class Model(ReadOnly, ABC):
         grid : int, sequence or dict, optional
             The most points for a term of numbers (50 for one term, 20 for two), which are spread
             over its quantiles. Or the values themselves; for two terms, a dict of them.
+        target : class label, optional
+            Give only this class's probability.
+        level : float, optional
+            For BART: give the columns `mean`, `lower` and `upper`, a credible band that holds this
+            probability. For classes it is that of `target`, or else of the second class.
 
         Returns
         -------
@@ -192,7 +264,24 @@ class Model(ReadOnly, ABC):
         frame = self._frame_for("partial_dependence")
         points = make_grid(frame, terms, grid)
         weights = self._averaging_weights(frame)
-        return self._present(self._average(frame, weights, points), points.index, "prob")
+        position = None if target is None else self._target_position(target)
+        if level is not None:
+            tail = (1 - number("level", level, 0, 1, above=True, below=True)) / 2
+            draws = self._average_draws(frame, weights, points)
+            draws = 1 - draws if position == 0 else draws
+            lower, upper = np.quantile(draws, [tail, 1 - tail], axis=1)
+            band = {"mean": draws.mean(axis=1), "lower": lower, "upper": upper}
+            return pd.DataFrame(band, points.index)
+        averages = self._average(frame, weights, points)
+        if position is None:
+            return self._present(averages, points.index, "prob")
+        if averages.ndim == 1:  # The classes are the numbers 0 and 1.
+            averages = np.column_stack([1 - averages, averages])
+        return pd.Series(averages[:, position], points.index, name=target)
+
+    def _target_position(self, target: Any) -> int:
+        classes = self.classes or explained_classes(self._tree_sum(), self._schema)
+        return self._schema.response.class_position(target, classes)
 
     def _averaging_weights(self, frame: Frame) -> FloatArray | None:
         return row_weights(frame)
@@ -217,9 +306,13 @@ class Model(ReadOnly, ABC):
         terms: str | Sequence[str],
         *,
         grid: int | Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+        target: Any = None,
+        level: float | None = None,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw :meth:`partial_dependence`.
+        """Draw :meth:`partial_dependence`; of two classes, by default the second.
+
+        For BART, the dependence on one term has a credible band, at a `level` of 0.9 by default.
 
         Examples
         --------
@@ -228,10 +321,22 @@ class Model(ReadOnly, ABC):
         """
         from ... import _plots
 
-        table = self.partial_dependence(terms, grid=grid).sort_index()
+        name, classes, band = self._schema.response.name, self.classes or (), None
+        if target is None and len(classes) == 2:
+            target = classes[1]
+        if np.size(terms) == 1:
+            level = self._band_level if level is None else level
+        elif level is not None:
+            raise ValueError("level draws a band around the dependence on one term, not two")
+        table = self.partial_dependence(terms, grid=grid, target=target, level=level).sort_index()
+        if level is not None:
+            band = _plots.Band(np.asarray(table["lower"]), np.asarray(table["upper"]), level)
+            table = table["mean"]
         if isinstance(table, pd.DataFrame):
-            table = table.rename_axis(columns=self._schema.response.name)
-        return _plots.plot_partial_dependence(table, ax=ax)
+            table = table.rename_axis(columns=name)
+        else:
+            table = table.rename(name if target is None else f"probability of {name} = {target}")
+        return _plots.plot_partial_dependence(table, band=band, ax=ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without its training rows, to exactly this path; see :func:`load`.

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..._core.data.columns import Columns
 from ..._core.forest.forest import Forest, LeafRows
 from ..._core.forest.quantiles import weighted_quantiles
 from ..._core.grow.settings import rising_order
 from ..._core.nodes.store import FloatArray
+from ..._core.nodes.tree_sum import TreeSum
 from ..._core.predict.predict import find_nodes
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
@@ -275,6 +277,12 @@ class ForestFit(Ensemble):
         control = TreeControl(options.min_bucket, min_size, 0.0)
         shared = self._schema, f"{self.call}.get_tree({index})", None, self._num_threads
         return TreeFit(*shared, self._forest.tree(index), TreeOptions(control, stops_rows=False))
+
+    def _tree_sum(self) -> TreeSum:
+        return TreeSum(self._forest.trees, *self._forest.leaf_table(), divisor=self.num_trees)
+
+    def _ending_weights(self) -> NDArray[np.uint32]:
+        return self._forest.draws
 
     def _importance(self, kind: str) -> FloatArray:
         terms, n_terms = self._forest.trees.nodes["term"], self._forest.trees.n_terms

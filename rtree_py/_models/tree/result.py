@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ... import _report
 from ..._core.explain.partial_dependence import divide_undecided
 from ..._core.nodes.store import FloatArray, Tree
+from ..._core.nodes.tree_sum import TreeSum
 from ..._core.predict.predict import find_nodes
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
@@ -355,6 +356,16 @@ class TreeFit(Model):
             fontsize=None if fontsize is None else number("fontsize", fontsize, 1, 200),
             max_depth=optional_whole_number("max_depth", max_depth, 0),
             ax=ax,
+        )
+
+    def _tree_sum(self) -> TreeSum:
+        labels = self._tree.majority if self._tree.has_classes else None
+        return TreeSum(self._tree, self._node_fits, stops=self._stops, labels=labels)
+
+    def _ending_weights(self) -> FloatArray:
+        tree = self._tree
+        return np.where(
+            tree.ends_rows, np.maximum(tree.weight - tree.over_children(tree.weight), 0), 0
         )
 
     def _importance(self, kind: str) -> FloatArray:

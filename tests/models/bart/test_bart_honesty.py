@@ -108,13 +108,15 @@ def test_node_weights_are_the_training_rows_shares(load, response, num_chains):
     shares = np.bincount(ends.ravel(), np.tile(counted / counted.sum(), len(trees)))
     for node in np.flatnonzero(trees.nodes["offset"])[::-1]:
         shares[node] = shares[node + trees.nodes["offset"][node] :][:2].sum()
-    np.testing.assert_allclose(sample._mean_weights, shares, atol=1e-12)
+    np.testing.assert_allclose(sample._ending_weights(), shares, atol=1e-12)
 
 
 def test_node_weights_are_saved_but_version_1_has_none(load, tmp_path):
     sample = rt.bart("Sales ~ .", load("carseats"), num_chains=2, **SHORT)
     sample.save(tmp_path / "sample")
-    np.testing.assert_array_equal(rt.load(tmp_path / "sample")._mean_weights, sample._mean_weights)
+    np.testing.assert_array_equal(
+        rt.load(tmp_path / "sample")._ending_weights(), sample._mean_weights
+    )
     old = rt.load(Path(__file__).parents[2] / "saving" / "version_1" / "bart.rtree")
     with pytest.raises(ValueError, match="refit"):
-        _ = old._mean_weights
+        _ = old._ending_weights()

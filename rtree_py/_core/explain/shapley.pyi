@@ -1,0 +1,9 @@
+from ..nodes.store import FloatArray, Trees
+
+class Explainer:
+    def __init__(
+        self, trees: Trees, values: FloatArray, weights: FloatArray, stop: bool
+    ) -> None: ...
+    @property
+    def base(self) -> float: ...
+    def add(self, columns: FloatArray, result: FloatArray, first: int, n: int) -> None: ...
