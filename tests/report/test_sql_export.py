@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import rtree_py as rt
-from rtree_py._report.sql_syntax import double
+from rtree_py._report.sql.dialects import double
 
 pytestmark = pytest.mark.filterwarnings("ignore:Levels never seen")
 OVERGROWN = {"mincut": 1, "minsize": 2, "mindev": 0}

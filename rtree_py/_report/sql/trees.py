@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._core.nodes.store import HEAVY_RIGHT, MISSING_LEFT, MISSING_RIGHT, Tree
-from .._frame import Column, Schema, Term
-from .labels import has_levels, routed_levels
-from .sql_syntax import (
+from ..._core.nodes.store import HEAVY_RIGHT, MISSING_LEFT, MISSING_RIGHT, Tree
+from ..._frame import Column, Schema, Term
+from ..labels import has_levels, routed_levels
+from .dialects import (
     FALSE,
     TRUE,
     Untranslatable,
@@ -28,7 +28,7 @@ from .sql_syntax import (
     time_text,
     without_nan,
 )
-from .sql_terms import member, number
+from .terms import member, number
 
 DEEPEST_NESTING = 6  # It leaves the parser room for the terms, and for the query around.
 

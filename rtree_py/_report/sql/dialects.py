@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._frame.columns.vectors import level_name
+from ..._frame.columns.vectors import level_name
 
 # SQLite reads TRUE and FALSE as columns if the table has such columns.
 TRUE, FALSE = "(1 = 1)", "(1 = 0)"

@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
-from .._frame import Call, Column, Constant, Expression, OwnCall
-from .._frame.columns.vectors import LEVELLED, TEMPORAL, from_constants, level_name, level_positions
-from .._frame.expressions.expression import nodes
-from .sql_syntax import (
+from ..._frame import Call, Column, Constant, Expression, OwnCall
+from ..._frame.columns.vectors import LEVELLED, TEMPORAL, from_constants, level_name, level_positions
+from ..._frame.expressions.expression import nodes
+from .dialects import (
     DAY,
     FALSE,
     NULL,
