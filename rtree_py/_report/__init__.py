@@ -5,11 +5,12 @@ from .fields import Report
 from .frames import node_frame, share_frame
 from .numbers import format_number
 from .rules import rule_frame
-from .sql import to_sql
+from .sql import DIALECTS, to_sql
 from .summary import TreeSummary, summarise
 from .table import node_table, node_table_html, node_table_preview
 
 __all__ = [
+    "DIALECTS",
     "Report",
     "TreeSummary",
     "format_number",

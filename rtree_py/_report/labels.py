@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.nodes.store import LEVEL_LIST, LEVEL_MASKS, MISSING_LEFT, MISSING_RIGHT, IntArray, Tree
+from .._core.nodes.store import (
+    LEVEL_LIST,
+    LEVEL_MASKS,
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    IntArray,
+    Tree,
+    Trees,
+)
 from .._frame import Schema, Term
 
 MOST_LEVELS_IN_R = 32
@@ -96,7 +104,7 @@ def _listing(names: list[str], comma: str, room: int | None) -> str:
     return f"{comma.join(names[:kept])} +{len(names) - kept} more"
 
 
-def routed_levels(tree: Tree, node: int, n_levels: int) -> tuple[list[int], list[int]]:
+def routed_levels(tree: Trees, node: int, n_levels: int) -> tuple[list[int], list[int]]:
     """The levels that a split sends each way. An ordered factor's cut places absent levels too."""
     cut = tree.nodes["cut"][node]
     if tree.rules[node] & LEVEL_LIST:

@@ -15,7 +15,7 @@ from ..._core.nodes.store import FloatArray, largest_class
 from ..._core.nodes.tree_sum import TreeSum
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
-from ..._report import Report
+from ..._report import DIALECTS, Report, to_sql
 from ..explain.explanation import Explanation
 from ..explain.scores import explain_rows, explained_classes, mean_absolute_values
 from .arguments import number, one_of, optional_whole_number
@@ -337,6 +337,34 @@ class Model(ReadOnly, ABC):
         else:
             table = table.rename(name if target is None else f"probability of {name} = {target}")
         return _plots.plot_partial_dependence(table, band=band, ax=ax)
+
+    def to_sql(self, dialect: str, *, target: Any = None) -> str:
+        """One SQL expression over the table's columns, which gives what ``predict`` gives.
+
+        Where the database could only give another number, the expression makes it raise an error.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgresql", "mysql"}
+            The database that will run it. "mysql" is also for MariaDB.
+        target : class label, optional
+            Give this class's probability, instead of the predicted class.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> fit = rt.tree("Species ~ .", rt.datasets.load("iris"), max_depth=1)
+        >>> print(fit.to_sql("duckdb", target="setosa"))
+        CASE
+          WHEN NULLIF(CAST("Petal.Length" AS DOUBLE), 'NaN') IS NULL THEN 0.3333333333333333e0
+          WHEN CAST("Petal.Length" AS DOUBLE) < 2.45e0 THEN 1e0
+          ELSE 0e0
+        END
+        """
+        chosen = DIALECTS[one_of("dialect", dialect, *DIALECTS)]
+        source = None if self._training is None else self._training.source
+        columns = [*source.table.arrays, *source.forgotten] if source else []
+        return to_sql(self._tree_sum(), self._schema, chosen, target, columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without its training rows, to exactly this path; see :func:`load`.

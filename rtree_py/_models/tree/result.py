@@ -294,17 +294,6 @@ class TreeFit(Model):
         """
         return _report.rule_frame(self._tree, self._schema)
 
-    def to_sql(self) -> str:
-        """One SQL ``CASE`` expression that gives what :meth:`predict` gives.
-
-        Examples
-        --------
-        >>> import rtree_py as rt
-        >>> rt.tree("accel ~ times", rt.datasets.load("mcycle")).to_sql()[:4]
-        'CASE'
-        """
-        return _report.to_sql(self._tree, self._schema, self._stops)
-
     def to_dot(self) -> str:
         """The tree in Graphviz's DOT language.
 

@@ -1,5 +1,11 @@
-"""A model as one SQL expression."""
+"""A model as one SQL expression, which gives what ``predict`` gives or makes the database err.
 
-from .trees import to_sql
+``dialects`` is the table of what differs between databases. ``columns`` reads and checks a column,
+``terms`` and ``functions`` compute a term, ``splits`` and ``trees`` write a tree, and ``export``
+adds the trees up.
+"""
 
-__all__ = ["to_sql"]
+from .dialects import DIALECTS
+from .export import to_sql
+
+__all__ = ["DIALECTS", "to_sql"]
