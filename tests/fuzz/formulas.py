@@ -104,7 +104,7 @@ def try_case(formula, data, path, dice):
     assert fit.predict(data[:0]).empty
     if dice.random() < 0.3:
         try:
-            fit.to_sql()
+            fit.to_sql(dice.choice(["sqlite", "duckdb", "postgresql", "mysql"]))
         except ValueError as error:
             if not is_ours(error):
                 raise

@@ -215,7 +215,7 @@ def test_a_constant_of_the_wrong_type_is_refused_by_the_sql_export(path):
     document["schema"]["terms"][0][2][2][1] = ["constant", [1, 2]]
     write_file(path, document)
     with pytest.raises(ValueError, match="wrong type"):
-        rt.load(path).to_sql()
+        rt.load(path).to_sql("sqlite")
 
 
 def test_the_fuzzer_runs_and_finds_nothing_at_once():

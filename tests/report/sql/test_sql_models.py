@@ -91,7 +91,9 @@ def test_boosting_uses_as_many_trees_as_predict(database):
 
 
 def test_barts_posterior_mean(database):
-    model = rt.bart("y ~ x + g + o", mixed(100, 0), num_trees=3, draws=20, seed=1, num_threads=1)
+    model = rt.bart(
+        "y ~ x + g + o", mixed(100, 0), num_trees=3, num_draws=20, seed=1, num_threads=1
+    )
     assert_exports(database, model, NEW)
 
 
