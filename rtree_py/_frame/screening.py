@@ -1,11 +1,13 @@
 """Refuse the columns that would give a tree which looks fine and means nothing."""
 
 import re
+import unicodedata
 
 import numpy as np
 
 from .columns.vectors import Vector, level_name
 from .expressions.expression import TableRows
+from .messages import warn_caller
 from .parse.syntax import Name, describe
 
 _FEW_VALUES = 10
@@ -31,6 +33,7 @@ COUNTER_NAMES = frozenset(
 def screen_text(vector: Vector, name: str, rows: TableRows, *, response: bool) -> None:
     """Refuse text that is really numbers, dates or an identifier."""
     levels = vector.levels
+    _warn_of_twins(levels[:_SAMPLE_SIZE], name)
     if len(levels) <= _FEW_VALUES:
         return
     sample = [level_name(level).strip() for level in levels[:: 1 + len(levels) // _SAMPLE_SIZE]]
@@ -57,6 +60,18 @@ def screen_text(vector: Vector, name: str, rows: TableRows, *, response: bool) -
                 f"Write factor({describe(Name(name))}) if these are classes."
             )
         raise _identifier_error(name, "no value repeats")
+
+
+def _warn_of_twins(levels: tuple[object, ...], name: str) -> None:
+    seen: dict[str, object] = {}
+    for level in levels:
+        twin = seen.setdefault(unicodedata.normalize("NFC", str(level).strip()), level)
+        if twin is not level and type(twin) is type(level):
+            warn_caller(
+                f"{name!r} has the levels {twin!a} and {level!a}, which look alike. If they are "
+                "the same, clean the column with .str.strip().str.normalize('NFC')."
+            )
+            return
 
 
 def screen_counter(vector: Vector, name: str) -> None:

@@ -225,3 +225,14 @@ def test_more_texts_than_the_cache_of_recent_ones(dtype):
     texts = pd.Series([f"é{number:05}" if number else None for number in numbers], dtype=dtype)
     built = frame("y ~ g", pd.DataFrame({"g": texts, "y": numbers})[::2])
     assert_array_equal(np.nan_to_num(built.columns[0], nan=-1), texts[::2].factorize(sort=True)[0])
+
+
+@pytest.mark.parametrize("twin", ["café ", "cafe\u0301"])
+def test_levels_that_look_alike_get_a_warning(twin):
+    with pytest.warns(UserWarning, match="look alike"):
+        frame("y ~ g", {"y": [1, 2], "g": ["café", twin]})
+
+
+def test_a_title_above_the_header_gets_a_hint():
+    with pytest.raises(ValueError, match="header row"):
+        frame("y ~ x", {"Sales in 2024": ["y", "1"], "Unnamed: 1": ["x", "2"]})

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import rtree_py as rt
+from rtree_py._frame import Schema, build_frame
 from rtree_py._frame.expressions.vocabulary import RULES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "saving"))
@@ -24,7 +25,18 @@ COLUMNS = ["x", "x", "w", "w", "count", "few", "many", "grade", "day", "wait", "
 COLUMNS += ["`my col`", "a.b", "größe", "empty", "same", "wild", "date", "log", "`1`"]
 CONSTANTS = ["0", "1", "2", "3", "-1", "0.5", "1e308", "1e-320", "99999999999999999999", "2L"]
 CONSTANTS += ["Inf", "NA", "NULL", "TRUE", "FALSE", "'a'", "''", "'2021-01-01'", "'%Y'", "knot"]
-CONSTANTS += ["c()", "c(0, 1, 2)", "c('a', 'b')", "c(1, NA)", "1:3", "knots", "np.pi", "np", "pi"]
+CONSTANTS += [
+    "c()",
+    "c(0, 1, 2)",
+    "c('a', 'b')",
+    "c(1, NA)",
+    "'TRUE'",
+    "1:3",
+    "knots",
+    "np.pi",
+    "np",
+    "pi",
+]
 FUNCTIONS = [*RULES, *["I", "cut", "factor", "ifelse", "poly", "scale"] * 4, "offset", "twice"]
 FUNCTIONS += ["np.log", "np.where", "np.maximum", "np.clip", "np.cumsum", "np.std", "x.fillna"]
 OPERATORS = ["+", "-", "*", "/", "^", "%%", "%/%", "%in%", ":", "<", ">=", "==", "!=", "&", "|"]
@@ -88,6 +100,21 @@ def is_ours(error):
     return "rtree_py" in Path(place.filename).parts and place.line.startswith("raise")
 
 
+def try_frame(formula, subset, data):
+    """A survival response or a condition, as far as the frame."""
+    try:
+        built = build_frame(formula, data, scope=globals(), subset=subset, survival=True)
+    except (ValueError, TypeError) as error:
+        if not is_ours(error):
+            raise
+        return "refused"
+    schema = Schema.from_json(built.schema.to_json(), OWN)
+    again = schema.code(data.loc[built.index], response=True)
+    np.testing.assert_array_equal(again.y, built.y)
+    np.testing.assert_array_equal(again.status, built.status)
+    return "fitted"
+
+
 def try_case(formula, data, path, dice):
     try:
         fit = rt.tree(formula, data, mindev=0.003)
@@ -120,6 +147,11 @@ def prepare(folder):
     data = odd_table()
 
     def draw_case(dice):
+        if dice.random() < 0.2:
+            time, status, subset = (expression(dice, dice.randrange(3)) for _ in range(3))
+            time, status = dice.choice([time, "count"]), dice.choice([status, "flag"])
+            case = f"Surv({time}, {status}) ~ same", dice.choice([subset, None])
+            return str(case), lambda: try_frame(*case, data)
         formula = random_formula(dice)
         return formula, lambda: try_case(formula, data, folder / "case", dice)
 

@@ -36,8 +36,10 @@ class Table:
         if name in self.arrays:
             return
         hint = self.suggestion(name)
-        if len(self.arrays) == 1 and {";", "\t"} & set(only := next(iter(self.arrays))):
+        if len(self.arrays) == 1 and {";", "\t", "="} & set(only := next(iter(self.arrays))):
             hint = f" Its only column is {only!r}: read the file with the right separator."
+        elif not hint and "Unnamed: 1" in self.arrays:
+            hint = f" It has {listing(list(self.arrays))}: read the file from its header row."
         raise ValueError(f"{self.argument} has no column {name!r}.{hint}")
 
     def array(self, name: str) -> Any:
