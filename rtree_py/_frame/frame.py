@@ -76,7 +76,7 @@ def build_frame(
         raise ValueError(f"This model cannot fit times to an event, such as {plan.response.name}.")
     table = open_table(data, "data")
     table.spoken_for = columns_in(plan.response.syntax, table)
-    table.index = table.index.copy()  # Its names can be changed in place.
+    table.index = table.index.view()  # Its names can be changed in place.
     rows = TableRows(table, None if subset is None else subset_rows(subset, table, scope))
     amounts = {}
     for argument, value in (("weights", weights), ("counts", counts)):

@@ -208,7 +208,7 @@ def test_a_cut_prints_as_itself(cut, text):
     assert Term("x").format_cut(cut) == text
 
 
-@pytest.mark.parametrize("n_numbers", [2, 40])
+@pytest.mark.parametrize("n_numbers", [4, 40])
 @pytest.mark.parametrize("extra", [{}, {"g": ["b", "a", "b"]}])
 def test_numbers_read_as_one_matrix_keep_their_types(n_numbers, extra):
     columns = {f"x{at}": np.arange(3.0) + at for at in range(n_numbers)}

@@ -14,8 +14,10 @@ from .vectors import FLOAT, Positions, Vector, read
 MAX_ROWS = 2**31 - 1
 #: Making a column's Series takes about as long as copying so many of its rows.
 _SHORT = 8_192
-#: Picking a table's numbers out of it takes as long as making so many Series.
-_FEW = 30
+#: Learning the columns' types and joining the numbers takes as long as making so many Series.
+_FEW = 5
+#: The same, if the numbers must first be picked from among other columns.
+_FEW_AMONG_OTHERS = 30
 
 
 @dataclass(slots=True)
@@ -58,7 +60,7 @@ def open_table(data: Any, argument: str) -> Table:
         return data
     index = None
     if isinstance(data, pd.DataFrame):
-        labels, arrays, index = data.columns.tolist(), _pandas_arrays(data), data.index
+        (labels, arrays), index = _pandas_columns(data), data.index
         n_rows = len(index)
     elif isinstance(data, np.ndarray) and data.dtype.names:
         return open_table({name: data[name] for name in data.dtype.names}, argument)
@@ -90,21 +92,28 @@ def open_table(data: Any, argument: str) -> Table:
     return Table(by_name, index, True, argument)
 
 
-def _pandas_arrays(data: pd.DataFrame) -> list[Any]:
-    """A Series for each column costs as much as a small fit, so numbers come as one matrix."""
-    dtypes = data.dtypes.tolist() if len(data) <= _SHORT and data.shape[1] > 1 else []
+def _pandas_columns(data: pd.DataFrame) -> tuple[list[Any], list[Any]]:
+    """A Series for each column costs more than a small fit, so many numbers come as one matrix."""
+    n_rows, n_columns = data.shape
+    dtypes = data.dtypes.tolist() if n_rows <= _SHORT and n_columns > _FEW else []
     numeric = [at for at, t in enumerate(dtypes) if isinstance(t, np.dtype) and t.kind in "biuf"]
-    mixed = len(numeric) < len(dtypes)
-    if not numeric or (mixed and len(numeric) < max(_FEW, len(dtypes) // 2)):
-        return [as_array(column, "data") for _, column in data.items()]
+    mixed = len(numeric) < n_columns
+    if not numeric or (mixed and len(numeric) < max(_FEW_AMONG_OTHERS, n_columns // 2)):
+        columns = list(data.items())
+        return [label for label, _ in columns], [_series_array(column) for _, column in columns]
     matrix = (data.take(numeric, axis=1) if mixed else data).to_numpy(FLOAT).T
-    arrays: list[Any] = [None] * len(dtypes)
+    arrays: list[Any] = [None] * n_columns
     for at, values in zip(numeric, matrix, strict=True):
         if dtypes[at].kind == "f":
             arrays[at] = values
         elif np.abs(values).max(initial=0) < 2**53:  # Larger whole numbers have lost digits.
             arrays[at] = values.astype(dtypes[at])
-    return [as_array(data.iloc[:, at], "data") if a is None else a for at, a in enumerate(arrays)]
+    arrays = [_series_array(data.iloc[:, at]) if a is None else a for at, a in enumerate(arrays)]
+    return data.columns.tolist(), arrays
+
+
+def _series_array(series: "pd.Series[Any] | pd.Index[Any]") -> Any:
+    return series.values if isinstance(series.dtype, np.dtype) else series.array
 
 
 def _mapping_arrays(data: Mapping[Any, Any], argument: str) -> "tuple[list[Any], Any]":
@@ -126,7 +135,7 @@ def _mapping_arrays(data: Mapping[Any, Any], argument: str) -> "tuple[list[Any],
 def as_array(value: Any, name: str) -> Any:
     """Any sequence of single values as a NumPy or pandas array."""
     if isinstance(value, pd.Series | pd.Index):
-        value = value.to_numpy() if isinstance(value.dtype, np.dtype) else value.array
+        value = _series_array(value)
     elif isinstance(value, np.ma.MaskedArray):
         value = np.where(np.ma.getmaskarray(value), None, value.data.astype(object))  # type: ignore[call-overload]
     elif isinstance(value, range):
