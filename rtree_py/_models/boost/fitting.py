@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.boost.boosting import Boosting
 from ..._core.grow.settings import ALONE
 from ..._core.nodes.store import FloatArray
-from ..._frame import build_frame, caller_scope
+from ..._frame import FormulaLike, build_frame, caller_scope
 from ..common.arguments import Seed, describe_call, generator
 from ..common.folds import Codes, assign_folds
 from ..common.running import CELLS_PER_THREAD, progress_bar, run_batches, team_for, thread_count
@@ -20,7 +20,7 @@ from .result import BoostFit, BoostRecord
 
 
 def boost(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     distribution: str | None = None,

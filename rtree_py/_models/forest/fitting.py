@@ -15,7 +15,7 @@ from ..._core.nodes.store import FloatArray
 from ..._core.predict.predict import find_nodes
 from ..._core.split.criteria.gini import Gini
 from ..._core.split.criteria.squares import Squares
-from ..._frame import Frame, build_frame, caller_scope
+from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..common.arguments import (
     Seed,
     describe_call,
@@ -46,7 +46,7 @@ SORTING_RATIO = 10
 
 
 def random_forest(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     num_trees: int = 500,

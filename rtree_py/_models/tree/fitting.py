@@ -16,7 +16,7 @@ from ..._core.runtime.thread_team import Team
 from ..._core.split.criteria.deviance import Deviance, n_log_n_table
 from ..._core.split.criteria.gini import Gini
 from ..._core.split.criteria.squares import Squares
-from ..._frame import Frame, build_frame, caller_scope
+from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..common.arguments import describe_call, one_of, optional_whole_number
 from ..common.running import Advance, progress_bar, team_for
 from ..common.training import cells_of, response_of, snapshot, sorted_table, weight_unit
@@ -27,7 +27,7 @@ R_LEVELS = 32  # The most that R's tree accepts in a factor.
 
 
 def tree(
-    formula: str,
+    formula: FormulaLike,
     data: Any,
     *,
     weights: Any = None,
@@ -49,7 +49,7 @@ def tree(
 
     Parameters
     ----------
-    formula : str
+    formula : str or formulaic.Formula
         Such as ``"y ~ a + log(b)"`` or ``"y ~ . - id"``. A response of numbers gives a regression
         tree; one of text, categories or booleans, a classification tree.
     data : table
@@ -58,7 +58,7 @@ def tree(
         Each row's weight in the deviance. Their scale does not change the tree.
     counts : column name, array or Series, optional
         How many rows each row stands for, in an aggregated table.
-    subset : column name, mask, labels or positions, optional
+    subset : condition such as "x > 0", column name, mask, labels or positions, optional
         The rows to use.
     na_action : {"keep", "omit", "pass", "fail"}
         For rows with a missing predictor: learn a side for them at each split, drop them (R's
