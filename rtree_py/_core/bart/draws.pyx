@@ -5,15 +5,14 @@ Most moves are refused, so a tree keeps its splits for many draws. We call those
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcmp, memcpy
 
 from .rules cimport CUT_MISSING_LEFT, TermCodes, has_code, is_leaf
 from ..grow.builder cimport node_at
 from ..runtime.memory cimport address, allocate, extend
 from ..nodes.node cimport (
-    HEAVY_RIGHT, LEFT, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS, MISSING_LEFT,
-    MISSING_RIGHT, RIGHT, Node, Store, view,
+    HEAVY_RIGHT, LEFT, MASK_BITS, MISSING_LEFT, MISSING_RIGHT, RIGHT, Node, Store, view,
 )
 
 import numpy as np
@@ -21,18 +20,16 @@ import numpy as np
 from ..nodes.store import Trees
 
 
-cdef int list_levels(Builder builder, Branch* split, int heavier) except -1 nogil:
-    """List the lighter side's levels, since the others go to the heavier child unlisted."""
+cdef int store_levels(Builder builder, Branch* split, int heavier) except -1 nogil:
+    """Of many levels, list the lighter side's, since the others go to the heavier unlisted."""
+    cdef const TermCodes* term = split.term
+    cdef bint few = term.edges[term.n_bins - 1] < MASK_BITS
     cdef int32_t code, side, count = 0
-    split.listed_at = builder.levels.length
-    extend(builder.levels, LIST_HEADER)
-    for code in range(split.term.n_bins):
+    for code in range(term.n_bins):
         side = has_code(split.codes, code)
-        if side != heavier or code == 0:  # A list is never empty.
-            (<int32_t*>extend(builder.levels, 1))[0] = 2 * <int32_t>split.term.edges[code] + side
-            count += 1
-    cdef int32_t* header = <int32_t*>builder.levels.data + split.listed_at
-    header[0], header[1] = count, 0
+        term.entries[count] = 2 * <int32_t>term.edges[code] + side
+        count += few or side != heavier or code == 0  # A list is never empty.
+    split.stored_rule = builder.store_levels(&split.stored_cut, term.entries, count, 0)
     return 0
 
 
@@ -42,7 +39,7 @@ cdef int write(Builder builder, Branch* branch, Py_ssize_t at, double unit) exce
         node.cut.value = branch.value * unit
         return 0
     cdef const TermCodes* term = branch.term
-    cdef Py_ssize_t code, left = builder.nodes.length - builder.root
+    cdef Py_ssize_t left = builder.nodes.length - builder.root
     cdef int heavier = branch.children[RIGHT].weight > branch.children[LEFT].weight
     cdef uint8_t rule = HEAVY_RIGHT * heavier
     node.term, node.offset = term.position, left - at
@@ -52,16 +49,10 @@ cdef int write(Builder builder, Branch* branch, Py_ssize_t at, double unit) exce
         rule |= MISSING_LEFT if branch.form == CUT_MISSING_LEFT else MISSING_RIGHT
     if not term.is_factor:
         node.cut.value = term.edges[branch.cut] if branch.cut < term.n_bins else NAN
-    elif term.edges[term.n_bins - 1] < MASK_BITS:
-        rule |= LEVEL_MASKS
-        node.cut.masks[LEFT] = node.cut.masks[RIGHT] = 0
-        for code in range(term.n_bins):
-            node.cut.masks[<int>has_code(branch.codes, code)] |= 1U << <uint32_t>term.edges[code]
     else:
-        rule |= LEVEL_LIST
-        if branch.listed_at < 0:
-            list_levels(builder, branch, heavier)
-        node.cut.value = branch.listed_at
+        if not branch.stored_rule:
+            store_levels(builder, branch, heavier)
+        node.cut, rule = branch.stored_cut, rule | branch.stored_rule
     builder.rules.data[builder.root + at] = rule
     builder.add_leaves(2)
     write(builder, branch.children[LEFT], left, unit)

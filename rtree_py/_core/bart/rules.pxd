@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .rows cimport WORD_BITS
+from ..nodes.node cimport Cut
 
 cdef enum:
     # The forms of a rule. Under the first two, the codes from `cut` on go right.
@@ -13,6 +14,7 @@ cdef enum:
 cdef struct TermCodes:
     const uint64_t* planes
     const double* edges
+    int32_t* entries  # Room for one for each level.
     int32_t position, n_planes, n_bins, n_codes
     bint is_factor, has_missing
 
@@ -26,7 +28,8 @@ cdef struct Branch:
     int32_t side, depth
     int32_t n_open  # The terms that the ancestors' rules leave a rule for.
     int64_t count
-    int64_t listed_at  # Where the kept draws hold this rule's levels; -1 until they do.
+    Cut stored_cut  # A factor's rule as the kept draws hold it, once `stored_rule` is not 0.
+    int32_t stored_rule
     double weight, total, value  # `total` sums the weighted residuals of the other trees.
     uint64_t* rows
     uint64_t* codes  # For a factor, the codes that go right.

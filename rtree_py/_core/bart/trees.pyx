@@ -7,6 +7,7 @@ subtree, so one score serves them all. A tree with an empty leaf has no prior ma
 
 cimport cython
 from libc.math cimport INFINITY, log, log1p, sqrt
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from .rows cimport (
@@ -81,6 +82,7 @@ cdef class TreeSum:
             term.edges = <double*>address(coded.edges, np.float64)
             most_planes = max(most_planes, term.n_planes)
             if term.is_factor:
+                term.entries = <int32_t*>allocate(self.memory, term.n_bins, sizeof(int32_t))
                 self.n_code_words = max(self.n_code_words, code_words(term))
         for i in range(MAX_DEPTH + 1):
             chance = inputs.base * (1.0 + i) ** -inputs.power if i < MAX_DEPTH else 0
@@ -126,7 +128,7 @@ cdef class TreeSum:
         self.spare = node.parent
         node.parent, node.side, node.depth = parent, side, parent.depth + 1 if parent else 0
         node.children[LEFT] = node.children[RIGHT] = NULL
-        node.listed_at = -1
+        node.stored_rule = 0
         return node
 
     cdef Branch* leaf_like(self, const Branch* node) except NULL nogil:

@@ -1,9 +1,9 @@
+# Built for each vector width.
 """Coded columns, read where they lie, whatever their strides."""
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
-from ..runtime.intrinsics cimport wide_int
 from ..runtime.memory cimport address, allocate
 from ..runtime.thread_team cimport Team, check_interrupt
 
@@ -17,20 +17,14 @@ cdef enum:
     TASK_CELLS = 1 << 20
 
 
-cdef wide_int copy_values(
-    const char* source, Py_ssize_t stride, Py_ssize_t count, double* out
-) noexcept nogil:
+cdef inline bint copy_values(Column column, Py_ssize_t count, double* out) noexcept nogil:
     cdef Py_ssize_t i
     cdef int64_t missing = 0
     cdef double value
     for i in range(count):
-        if stride == sizeof(double):
-            value = (<const double*>source)[i]
-        else:
-            value = (<const double*>(source + i * stride))[0]
-        out[i] = value
-        missing += value != value
-    return missing
+        out[i] = value = value_at(column, i)
+        missing |= -<int64_t>(value != value)  # All ones, as a vector's comparison gives it.
+    return missing != 0
 
 
 cdef class Columns:
@@ -61,7 +55,9 @@ cdef class Columns:
     ) noexcept nogil:
         """Copy `count` values of a term; say whether any is missing."""
         cdef Column column = from_row(self.terms[term], first)
-        return copy_values(column.start, column.stride, count, out) > 0
+        if column.stride == sizeof(double):  # As a constant, it lets the loop vectorise.
+            return copy_values(Column(column.start, sizeof(double)), count, out)
+        return copy_values(column, count, out)
 
     def snapshot(self, Team team):
         """A contiguous terms-by-rows copy."""

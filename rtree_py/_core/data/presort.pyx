@@ -1,3 +1,4 @@
+# Built for each vector width.
 """Sort every column once, into entries.
 
 NumPy sorts plain integers several times faster than it sorts by a key, so each value's leading
@@ -9,7 +10,6 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .ranked_rows cimport Entry, bit_length, make_entry, missing_rank, rank_of, row_of, sort_entries
-from ..runtime.intrinsics cimport wide_void
 from ..runtime.memory cimport address, allocate
 from ..nodes.node cimport NUMBER
 from ..runtime.thread_team cimport Team
@@ -34,7 +34,7 @@ cdef inline uint64_t ordinal(double value) noexcept nogil:
     return <uint64_t>(bits ^ (bits >> 63)) ^ (<uint64_t>(bits >= 0) << 63)
 
 
-cdef wide_void pack_numbers(
+cdef void pack_numbers(
     const double* x, Py_ssize_t n, uint64_t* keys, Packing* packing
 ) noexcept nogil:
     cdef uint64_t key, last = ~(<uint64_t>0), lowest = last, highest = 0

@@ -8,9 +8,10 @@ from ..runtime.intrinsics cimport prefetch
 ctypedef uint64_t Entry
 
 cdef enum:
-    FEW_ROWS = 1024
-    UNCACHED_ROWS = 1 << 21
-    FETCH_AHEAD = 128
+    FEW_ROWS = 1024  # A bit for each fits in two 512-bit registers.
+    FETCH_AHEAD = 128  # Entries that are handled while a row's flag comes from memory.
+
+cdef Py_ssize_t UNCACHED_ROWS
 
 
 cdef inline uint32_t missing_rank() noexcept nogil:

@@ -15,9 +15,18 @@ cdef extern from "compress.h" nogil:
 
 
 cdef enum:
-    COUNTING_LIMIT = 64
-    LANES = 8
-    MAX_DIGIT_BITS = 11
+    COUNTING_LIMIT = 64  # Up to here, comparing every pair beats a radix sort's passes.
+    LANES = 8  # Entries in the widest vector; `(n + LANES - 1) & -LANES` rounds n up to them.
+    MAX_DIGIT_BITS = 11  # A digit's counts stay in the first cache.
+
+UNCACHED_ROWS = 1 << 21  # With more rows than this, what is read by row is fetched ahead.
+
+
+def set_uncached_rows(Py_ssize_t count):
+    """For tests, which cannot afford so many rows. Returns the former count."""
+    global UNCACHED_ROWS
+    former, UNCACHED_ROWS = UNCACHED_ROWS, count
+    return former
 
 
 cdef void sort_by_counting(const Entry* unsorted, Py_ssize_t n, Entry* result) noexcept nogil:
@@ -26,7 +35,7 @@ cdef void sort_by_counting(const Entry* unsorted, Py_ssize_t n, Entry* result) n
     cdef Entry others[COUNTING_LIMIT + LANES]
     cdef int64_t smaller
     for i in range(padded):
-        others[i] = unsorted[i] | -<Entry>(i >= n)
+        others[i] = unsorted[i] | -<Entry>(i >= n)  # The padding is all ones, so never smaller.
     for i in range(n):
         smaller = 0
         for j in range(padded):
@@ -126,8 +135,9 @@ cdef Py_ssize_t keep_rows(
     cdef Py_ssize_t i, n_kept = 0
     cdef Entry entry
     cdef uint8_t keep
+    cdef bint uncached = n > UNCACHED_ROWS
     for i in range(n):
-        if n > UNCACHED_ROWS and i + FETCH_AHEAD < n:
+        if uncached and i + FETCH_AHEAD < n:
             fetch_rows(wanted, 1, entries + i + FETCH_AHEAD, 1)
         entry = entries[i]
         keep = wanted[row_of(entry)]

@@ -11,7 +11,7 @@ from ..runtime.memory cimport address, allocate
 from ..nodes.node cimport Store, or_heavier, side_of, view
 from ..runtime.random cimport random_below
 from ..runtime.thread_team cimport tick
-from ..predict.dense_walk cimport marked_rows
+from ..predict.block cimport rows_in_mask
 
 import numpy as np
 
@@ -86,7 +86,7 @@ def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds
         for term in range(n_terms):
             last_detour[term] = 0
         for tree in range(store.n_trees):
-            n, state = marked_rows(marks + tree * n_bytes, 0, n_rows, rows), seed[tree]
+            n, state = rows_in_mask(marks + tree * n_bytes, 0, n_rows, rows), seed[tree]
             for i in range(n):
                 j = random_below(&state, i + 1)
                 donors[i] = donors[j]

@@ -47,8 +47,8 @@ class Forest:
     def sums(self, columns: Columns, threads: int, marks: Marks | None = None) -> FloatArray:
         """Each row's summed leaf values; with more than two classes, rows by classes."""
         if self.n_classes > 2:
-            return sum_shares(self.trees, columns, threads, self.shares, marks=marks)
-        sums: FloatArray = sum_leaves(self.trees, columns, threads, marks=marks)[0]
+            return sum_shares(self.trees, columns, threads, self.shares, oob_mask=marks)
+        sums: FloatArray = sum_leaves(self.trees, columns, threads, oob_mask=marks)[0]
         return sums
 
     def means(self, sums: FloatArray, n_trees: FloatArray | int) -> FloatArray:

@@ -38,6 +38,9 @@ cdef class Builder:
     cdef int list_levels(
         self, Open* leaf, const int32_t* entries, Py_ssize_t n, int32_t twice_cut
     ) except -1 nogil
+    cdef int store_levels(
+        self, Cut* cut, const int32_t* entries, Py_ssize_t n, int32_t twice_cut
+    ) except -1 nogil
     cdef Store store(self) noexcept nogil
 
 

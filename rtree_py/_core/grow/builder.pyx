@@ -55,23 +55,29 @@ cdef class Builder:
     ) except -1 nogil:
         """Make the leaf's split one on levels, given as ``2 * level + side``."""
         cdef Py_ssize_t i, n_right = 0
-        cdef int32_t* listed
         for i in range(n):
             n_right += entries[i] & 1
         if n_right == 0:
             leaf.cut.value = NAN
-        elif twice_cut == 0 and entries[n - 1] >> 1 < MASK_BITS:
-            leaf.rule |= LEVEL_MASKS
-            leaf.cut.masks[0] = leaf.cut.masks[1] = 0
-            for i in range(n):
-                leaf.cut.masks[entries[i] & 1] |= 1U << (entries[i] >> 1)
         else:
-            leaf.rule |= LEVEL_LIST
-            leaf.cut.value = self.levels.length
-            listed = <int32_t*>extend(self.levels, LIST_HEADER + n)
-            listed[0], listed[1] = n, twice_cut
-            memcpy(listed + LIST_HEADER, entries, n * sizeof(int32_t))
+            leaf.rule |= self.store_levels(&leaf.cut, entries, n, twice_cut)
         return 0
+
+    cdef int store_levels(
+        self, Cut* cut, const int32_t* entries, Py_ssize_t n, int32_t twice_cut
+    ) except -1 nogil:
+        """Put rising entries in the cut's masks, or else in a list; return the rule's bit."""
+        cdef Py_ssize_t i
+        if twice_cut == 0 and entries[n - 1] >> 1 < MASK_BITS:
+            cut.masks[0] = cut.masks[1] = 0
+            for i in range(n):
+                cut.masks[entries[i] & 1] |= 1U << (entries[i] >> 1)
+            return LEVEL_MASKS
+        cut.value = self.levels.length
+        cdef int32_t* listed = <int32_t*>extend(self.levels, LIST_HEADER + n)
+        listed[0], listed[1] = n, twice_cut
+        memcpy(listed + LIST_HEADER, entries, n * sizeof(int32_t))
+        return LEVEL_LIST
 
     cdef Store store(self) noexcept nogil:
         cdef Store store

@@ -6,6 +6,16 @@ from numpy.typing import NDArray
 from .store import BoolArray, FloatArray, IntArray, Trees
 
 NODE: np.dtype[Any]
+TIE: float
+LEVEL_MASKS: int
+LEVEL_LIST: int
+MISSING_LEFT: int
+MISSING_RIGHT: int
+HEAVY_RIGHT: int
+LIST_HEADER: int
+NUMBER: int
+FACTOR: int
+ORDERED: int
 
 def lay_out(tree: Trees) -> IntArray: ...
 def sum_upward(tree: Trees, values: FloatArray) -> None: ...

@@ -8,6 +8,7 @@ from ..runtime.memory cimport address, allocate
 import numpy as np
 
 NODE = np.dtype([("cut", np.float64), ("term", np.int32), ("offset", np.int32)], align=True)
+globals()["TIE"] = TIE
 
 
 cdef Store view(object trees) except *:

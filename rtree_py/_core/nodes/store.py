@@ -22,16 +22,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .node import extract, lay_out, number_nodes, survey
+from .node import FACTOR as FACTOR
+from .node import HEAVY_RIGHT as HEAVY_RIGHT
+from .node import LEVEL_LIST as LEVEL_LIST
+from .node import LEVEL_MASKS as LEVEL_MASKS
+from .node import LIST_HEADER, extract, lay_out, number_nodes, survey
+from .node import MISSING_LEFT as MISSING_LEFT
+from .node import MISSING_RIGHT as MISSING_RIGHT
+from .node import NUMBER as NUMBER
+from .node import ORDERED as ORDERED
+from .node import TIE as TIE
 
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
 BoolArray = NDArray[np.bool_]
-
-LEVEL_MASKS, LEVEL_LIST, MISSING_LEFT, MISSING_RIGHT, HEAVY_RIGHT = 1, 2, 4, 8, 16
-NUMBER, FACTOR, ORDERED = 0, 1, 2
-LIST_HEADER = 2
-TIE = 1e-10
 
 
 @dataclass(frozen=True, eq=False)

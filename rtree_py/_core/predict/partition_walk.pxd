@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from ..data.columns cimport Column, Columns
 from ..runtime.memory cimport Buffer
@@ -18,6 +18,13 @@ cdef struct Deal:
     # Left rows fill a range from its front, and right rows from its back.
     uint32_t* front
     uint32_t* back
+
+
+cdef struct Spread:
+    # A list's sides, by slot.
+    const int64_t* sides
+    int64_t stamp  # The node's own, added to each side: what other nodes left reads as unknown.
+    double n_levels
 
 
 @cython.final
@@ -44,6 +51,8 @@ cdef class Descent:
     ) except -1 nogil
     cdef bint is_worth_dealing(self, Group group) noexcept nogil
     cdef int deal(self, Group group, Deal* out) except -1 nogil
-    cdef Py_ssize_t spread_levels(self, Py_ssize_t node) except -1 nogil
+    cdef int spread_list(
+        self, Py_ssize_t node, const int32_t* listed, Spread* spread
+    ) except -1 nogil
     cdef void let_go(self, Group group) noexcept nogil
     cdef void finish_stragglers(self) noexcept nogil

@@ -1,3 +1,4 @@
+# Built for each vector width.
 """Send many rows down a tree together, dividing them at each split.
 
 A split's rule is read once for all its rows, so levels and missing values cost a row no branch.
@@ -5,103 +6,80 @@ The values are read where they lie, and only those that a row's path asks for.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from ..data.columns cimport from_row, value_at
 from ..runtime.fast_math cimport bits_of, value_of
-from ..runtime.intrinsics cimport prefetch, wide_void
+from ..runtime.intrinsics cimport prefetch
 from ..runtime.memory cimport allocate, extend
 from ..nodes.node cimport (
-    LEFT, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MASK_BITS, RIGHT, UNKNOWN, Node, heavier_side,
-    missing_side, or_heavier, side_of,
+    LEFT, LEVEL_LIST, LEVEL_MASKS, LIST_HEADER, MISSING_LEFT, MISSING_RIGHT, RIGHT, UNKNOWN, Node,
+    has_slot, heavier_side, list_cut, mask_levels, missing_side, or_heavier, side_of, slot_of,
+    slots_sent,
 )
 from ..runtime.thread_team cimport tick
 
 cdef enum:
-    FEWEST_ROWS = 4
-    AHEAD = 64
+    FEWEST_ROWS = 4  # For fewer, reading the rule once saves less than a group costs.
+    AHEAD = 64  # Rows that are dealt while a value comes from memory.
     LEVELS_PER_SEARCH = 16  # Spreading so many of a list takes as long as searching it once.
     STRAGGLERS_AT_ONCE = 64  # Enough for their loads to overlap, while their nodes are at hand.
     # The smaller child goes first, so no more groups wait than a count of rows has bits.
     MOST_WAITING = 64
 
 
-cdef inline int64_t stamp_of(Py_ssize_t node) noexcept nogil:
-    """A level's side is noted with this added, so what other nodes left behind reads as unknown."""
-    return 4 * (node + 1)
-
-
-cdef inline uint32_t next_row(Group group, Py_ssize_t i, Column x) noexcept nogil:
-    if i + AHEAD < group.size:
-        prefetch(from_row(x, group.rows[i + AHEAD]).start)
-    return group.rows[i]
-
-
-cdef inline void deal_row(Deal* out, uint32_t row, bint left, bint right) noexcept nogil:
-    out.front[0] = out.back[0] = row
-    out.front += left
-    out.back -= right
-
-
-cdef inline Deal deal_numbers(
-    Group group, Column x, double cut, int if_missing, Deal out, int64_t* ends
+cdef inline Deal deal_rows(
+    Group group, Column x, Node split, uint8_t rule, Spread spread, int if_unknown, Deal out
 ) noexcept nogil:
-    cdef Py_ssize_t i
+    """Each caller fixes the kind of rule, so that it gets a loop of its own."""
+    cdef Py_ssize_t i, front = 0, back = 0
     cdef uint32_t row
     cdef double value
-    cdef bint right
+    cdef int64_t side, left, right
+    cdef uint64_t go_left = slots_sent(split.cut, rule, LEFT)
+    cdef uint64_t go_right = slots_sent(split.cut, rule, RIGHT)
     for i in range(group.size):
-        row = next_row(group, i, x)
+        if i + AHEAD < group.size:
+            prefetch(from_row(x, group.rows[i + AHEAD]).start)
+        row = group.rows[i]
         value = value_at(x, row)
-        right = value >= cut
-        if if_missing == UNKNOWN:
-            ends[row] = group.node
-            deal_row(&out, row, (value == value) & (not right), right)
+        if rule & LEVEL_MASKS:
+            value = slot_of(value, spread.n_levels)
+            left, right = has_slot(go_left, value), has_slot(go_right, value)
+        elif rule & LEVEL_LIST:
+            side = spread.sides[<Py_ssize_t>slot_of(value, spread.n_levels)]
+            left, right = side == spread.stamp + LEFT, side == spread.stamp + RIGHT
         else:
-            right |= (if_missing == RIGHT) & (value != value)
-            deal_row(&out, row, not right, right)
-    return out
+            side = side_of(&split, rule, NULL, value)
+            left, right = side == LEFT, side & RIGHT
+        out.front[front] = out.back[back] = row  # The end that then moves on keeps the row.
+        front += 1 - right if if_unknown == LEFT else left
+        back -= 1 - left if if_unknown == RIGHT else right
+    return Deal(out.front + front, out.back + back)
 
 
-cdef inline Deal deal_levels(
-    Group group, Column x, const int64_t* sides, int64_t stamp, double beyond, int if_unknown,
-    Deal out, int64_t* ends,
+cdef inline Deal deal_by_kind(
+    Group group, Column x, Node split, uint8_t rule, Spread spread, int if_unknown, Deal out
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef uint32_t row
-    cdef double level, missing = beyond + 1
-    cdef int64_t side
-    for i in range(group.size):
-        row = next_row(group, i, x)
-        level = value_at(x, row)
-        level = beyond if beyond < level else level
-        side = sides[<Py_ssize_t>(level if level < missing else missing)]
-        if if_unknown == UNKNOWN:
-            ends[row] = group.node
-        deal_row(
-            &out, row, side != stamp + RIGHT if if_unknown == LEFT else side == stamp + LEFT,
-            side != stamp + LEFT if if_unknown == RIGHT else side == stamp + RIGHT,
-        )
-    return out
-
-
-cdef wide_void spread_masks(
-    int64_t left, int64_t right, int64_t stamp, int64_t* sides
-) noexcept nogil:
-    cdef int64_t level
-    for level in range(MASK_BITS):
-        sides[level] = stamp + UNKNOWN - 2 * (left >> level & 1) - (right >> level & 1)
+    if rule & LEVEL_LIST:
+        return deal_rows(group, x, split, LEVEL_LIST, spread, if_unknown, out)
+    if rule & LEVEL_MASKS:
+        rule = rule & ~LEVEL_LIST | LEVEL_MASKS
+        return deal_rows(group, x, split, rule, spread, if_unknown, out)
+    rule = MISSING_LEFT if if_unknown == LEFT else MISSING_RIGHT if if_unknown == RIGHT else 0
+    return deal_rows(group, x, split, rule, spread, if_unknown, out)
 
 
 cdef inline void fetch_below(const Store* store, Py_ssize_t node) noexcept nogil:
     """Start loading a node's children, and the front of any list of levels."""
     cdef const Node* split = store.nodes + node
+    # The list's position, or without a branch, 0 if the cut is something else.
     cdef int64_t bits = bits_of(split.cut.value) & -<int64_t>(store.rules[node] & LEVEL_LIST != 0)
     cdef Py_ssize_t line
     prefetch(split + split.offset)
     prefetch(split + split.offset + 1)
     prefetch(store.rules + node + split.offset)
-    for line in range(3):
+    for line in range(3):  # Of 16 entries each, which most lists fit in.
         prefetch(store.levels + <int64_t>value_of(bits) + 16 * line)
 
 
@@ -156,6 +134,7 @@ cdef class Descent:
             if not self.is_worth_dealing(group):
                 self.let_go(group)
                 continue
+            # Whichever of the two lists the group is not in.
             target = self.lists[group.rows == self.lists[0] + group.start] + group.start
             out = Deal(target, target + group.size - 1)
             self.deal(group, &out)
@@ -179,58 +158,48 @@ cdef class Descent:
         if not self.store.rules[self.root + group.node] & LEVEL_LIST:
             return True
         cdef const int32_t* listed = self.store.levels + <int64_t>split.cut.value
-        return listed[1] or group.size * LEVELS_PER_SEARCH >= listed[0]
+        return list_cut(listed) or group.size * LEVELS_PER_SEARCH >= listed[0]
 
     cdef inline int deal(self, Group group, Deal* out) except -1 nogil:
-        """Each case is compiled with its side in place."""
-        cdef Py_ssize_t node = self.root + group.node
-        cdef const Node* split = self.store.nodes + node
+        cdef Py_ssize_t i, node = self.root + group.node
+        cdef Node split = self.store.nodes[node]
         cdef uint8_t rule = self.store.rules[node]
         cdef Column x = from_row(self.terms[split.term], self.first_row)
-        cdef double beyond, cut = split.cut.value
-        cdef bint on_levels = rule & (LEVEL_MASKS | LEVEL_LIST)
-        cdef int side = UNKNOWN if self.stop else heavier_side(rule)
-        cdef int64_t* ends = self.ends
-        if rule & LEVEL_LIST and self.store.levels[<int64_t>cut + 1]:  # An ordered factor.
-            cut, on_levels = 0.5 * self.store.levels[<int64_t>cut + 1], False
-        if not on_levels:
-            side = side if missing_side(rule) == UNKNOWN else missing_side(rule)
-            if side == LEFT:
-                out[0] = deal_numbers(group, x, cut, LEFT, out[0], ends)
-            elif side == RIGHT:
-                out[0] = deal_numbers(group, x, cut, RIGHT, out[0], ends)
+        cdef int if_unknown = UNKNOWN if self.stop else heavier_side(rule)
+        cdef const int32_t* listed
+        cdef Spread spread = Spread(NULL, 0, mask_levels())
+        if rule & LEVEL_LIST:
+            listed = self.store.levels + <int64_t>split.cut.value
+            if list_cut(listed):
+                split.cut.value, rule = list_cut(listed), rule & ~LEVEL_LIST
             else:
-                out[0] = deal_numbers(group, x, cut, UNKNOWN, out[0], ends)
-            return 0
-        beyond = self.spread_levels(node)
-        cdef const int64_t* sides = <const int64_t*>self.sides.data
-        if side == LEFT:
-            out[0] = deal_levels(group, x, sides, stamp_of(node), beyond, LEFT, out[0], ends)
-        elif side == RIGHT:
-            out[0] = deal_levels(group, x, sides, stamp_of(node), beyond, RIGHT, out[0], ends)
+                self.spread_list(node, listed, &spread)
+        if not rule & (LEVEL_MASKS | LEVEL_LIST) and missing_side(rule) != UNKNOWN:
+            if_unknown = missing_side(rule)  # No other number can be unknown.
+        if if_unknown == LEFT:
+            out[0] = deal_by_kind(group, x, split, rule, spread, LEFT, out[0])
+        elif if_unknown == RIGHT:
+            out[0] = deal_by_kind(group, x, split, rule, spread, RIGHT, out[0])
         else:
-            out[0] = deal_levels(group, x, sides, stamp_of(node), beyond, UNKNOWN, out[0], ends)
+            out[0] = deal_by_kind(group, x, split, rule, spread, UNKNOWN, out[0])
+            if out.front <= out.back:  # Some rows stop here; the others will get later ends.
+                for i in range(group.size):
+                    self.ends[group.rows[i]] = group.node
         return 0
 
-    cdef Py_ssize_t spread_levels(self, Py_ssize_t node) except -1 nogil:
-        """Note each level's side, and count them. Next come all higher levels, and then missing."""
-        cdef const Node* split = self.store.nodes + node
-        cdef const int32_t* listed = NULL
-        cdef int64_t stamp = stamp_of(node)
-        cdef Py_ssize_t i, n_levels = MASK_BITS
-        if self.store.rules[node] & LEVEL_LIST:
-            listed = self.store.levels + <int64_t>split.cut.value
-            n_levels = (listed[LIST_HEADER + listed[0] - 1] >> 1) + 1
+    cdef int spread_list(
+        self, Py_ssize_t node, const int32_t* listed, Spread* spread
+    ) except -1 nogil:
+        cdef Py_ssize_t i, n_levels = (listed[LIST_HEADER + listed[0] - 1] >> 1) + 1
         while self.sides.length < n_levels + 2:
             (<int64_t*>extend(self.sides, 1))[0] = 0
         cdef int64_t* sides = <int64_t*>self.sides.data
-        if listed == NULL:
-            spread_masks(split.cut.masks[LEFT], split.cut.masks[RIGHT], stamp, sides)
-        else:
-            for i in range(LIST_HEADER, LIST_HEADER + listed[0]):
-                sides[listed[i] >> 1] = stamp + (listed[i] & 1)
+        cdef int64_t stamp = (UNKNOWN + 1) * (node + 1)
+        for i in range(LIST_HEADER, LIST_HEADER + listed[0]):
+            sides[listed[i] >> 1] = stamp + (listed[i] & 1)
         sides[n_levels + 1] = stamp + missing_side(self.store.rules[node])
-        return n_levels
+        spread[0] = Spread(sides, stamp, n_levels)
+        return 0
 
     cdef inline void let_go(self, Group group) noexcept nogil:
         """The rows have reached a leaf, or go on as stragglers."""

@@ -13,7 +13,7 @@ def sum_leaves(
     num_threads: int,
     *,
     outputs: IntArray | None = None,
-    marks: NDArray[np.uint8] | None = None,
+    oob_mask: NDArray[np.uint8] | None = None,
 ) -> FloatArray: ...
 def sum_shares(
     trees: Trees,
@@ -21,5 +21,5 @@ def sum_shares(
     num_threads: int,
     shares: FloatArray,
     *,
-    marks: NDArray[np.uint8] | None = None,
+    oob_mask: NDArray[np.uint8] | None = None,
 ) -> FloatArray: ...

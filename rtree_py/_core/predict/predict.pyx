@@ -4,53 +4,44 @@ cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from ..data.columns cimport Columns
+from .block cimport BLOCK_ROWS, Block, rows_in_mask
+from .dense_walk cimport walk
 from .partition_walk cimport Descent
-from ..runtime.intrinsics cimport prefetch_far, wide_void
+from .sweep cimport SWEEP_NODES, can_sweep, sweep
+from ..data.columns cimport Columns
+from ..runtime.intrinsics cimport prefetch_far
 from ..runtime.memory cimport address, allocate
 from ..nodes.node cimport Node, Store, view
 from ..runtime.thread_team cimport Team, check_interrupt, tick
-from .dense_walk cimport BLOCK_ROWS, SWEEP_NODES, Block, marked_rows, walk, walks_by_blocks
 
 import numpy as np
 
 cdef enum:
     # Every tree is fetched once a tile, so big stores want big tiles; small ones want small.
     SMALL_STORE_NODES = 32768
-    TILE_CELLS = 1 << 18
+    TILE_CELLS = 1 << 18  # 2 MB, about a core's share of the cache.
     # A descent is at its best with so many rows for each node, up to a limit.
     ROWS_PER_NODE = 16
     DESCENT_ROWS = 1 << 16
     # With more terms, copying a row takes longer than one tree's descent of it.
     FEW_TERMS = 24
-    FEW_NODES = 9
-    HOLDING_TREES = 8
-    WALKS_PER_THREAD = 20000
+    HOLDING_TREES = 8  # So many descents repay copying each row's values side by side.
+    WALKS_PER_THREAD = 20000  # Fewer take no longer than starting the thread.
+    LINE_NODES = 4  # In a cache line, as are LINE_VALUES.
+    LINE_VALUES = 8
 
 
 cdef struct Worker:
     Block tile
     void* descent
-    uint32_t* marked
+    uint32_t* oob_rows
     int64_t* ends
     int64_t unchecked
-    int64_t padding[8]
+    int64_t padding[LINE_VALUES]  # Keeps the next worker off this one's cache line.
 
 
 cdef inline Py_ssize_t parts_of(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
     return (total + size - 1) // size
-
-
-cdef wide_void add_by_leaf(
-    const Node* root, Py_ssize_t n_nodes, const int64_t* ends, Py_ssize_t n, double* sums
-) noexcept nogil:
-    """For a few leaves, a pass in vectors for each beats looking up every row's."""
-    cdef Py_ssize_t i, node
-    cdef double value
-    for node in range(n_nodes):
-        value = root[node].cut.value
-        for i in range(0 if root[node].offset else n):
-            sums[i] += value if ends[i] == node else 0.0
 
 
 @cython.final
@@ -70,7 +61,7 @@ cdef class Prediction:
     cdef const int64_t* outputs
     cdef const double* shares
     cdef Py_ssize_t n_classes
-    cdef const uint8_t* marks
+    cdef const uint8_t* oob_mask
 
     def __init__(self, trees, Columns columns):
         if columns.n_terms != trees.n_terms:
@@ -122,18 +113,18 @@ cdef class Prediction:
         if not self.copies:
             return min(ROWS_PER_NODE * max(tree_nodes, BLOCK_ROWS), <Py_ssize_t>DESCENT_ROWS)
         if self.is_small and not self.has_lists:
-            rows = min(rows, ROWS_PER_NODE * tree_nodes * (tree_nodes > SWEEP_NODES))
+            rows = min(rows, ROWS_PER_NODE * tree_nodes) if tree_nodes > SWEEP_NODES else BLOCK_ROWS
         return max(rows, BLOCK_ROWS)
 
     cdef equip(self, Worker* worker):
         descent = Descent(self.columns, self.tile_rows, self.stop, self.holds)
         self.memory.append(descent)
         worker.descent, worker.unchecked = <void*>descent, 0
-        worker.ends = <int64_t*>allocate(self.memory, self.tile_rows, 12)
-        worker.marked = <uint32_t*>(worker.ends + self.tile_rows)
+        worker.ends = <int64_t*>allocate(self.memory, self.tile_rows, sizeof(int64_t))
+        worker.oob_rows = <uint32_t*>allocate(self.memory, self.tile_rows, sizeof(uint32_t))
         # A stride that is no power of two spreads the terms over the cache's sets.
-        cdef Py_ssize_t row, stride = self.tile_rows + 8 * (self.tile_rows >= BLOCK_ROWS)
-        worker.tile = Block(0, 0, NULL, stride, has_missing=True, plain=False)
+        cdef Py_ssize_t row, stride = self.tile_rows + LINE_VALUES * (self.tile_rows >= BLOCK_ROWS)
+        worker.tile = Block(0, 0, NULL, stride, plain=False)
         if self.copies:
             worker.tile.values = stride + <double*>allocate(
                 self.memory, (self.columns.n_terms + 1) * stride, sizeof(double)
@@ -146,16 +137,16 @@ cdef class Prediction:
         tile.first_row, tile.n_rows = first, n_rows
         if not self.copies:
             return
-        tile.has_missing = False
+        cdef bint has_missing = False
         while start < tile.n_rows:  # By blocks, so that a row-major table passes the cache once.
             count = min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - start)
             for term in range(self.columns.n_terms):
                 if self.used[term]:
-                    tile.has_missing |= self.columns.gather(
+                    has_missing |= self.columns.gather(
                         term, first + start, count, tile.values + term * tile.stride + start
                     )
             start += count
-        tile.plain = not (self.on_levels or tile.has_missing)
+        tile.plain = not (self.on_levels or has_missing)
 
     cdef int tile(self, Py_ssize_t index, Worker* worker) except -1 nogil:
         cdef Py_ssize_t first = index * self.tile_rows
@@ -174,18 +165,20 @@ cdef class Prediction:
         cdef Py_ssize_t i, tree, size, n_blocks, steps
         cdef Block block = worker.tile
         cdef Py_ssize_t n_rows = block.n_rows
+        cdef bint narrow = self.columns.n_terms <= FEW_TERMS
         if not block.plain:
             (<Descent>worker.descent).hold(block.first_row, n_rows)
         for tree in range(self.store.n_trees):
             # The depth is not known, and a large tree may be a chain.
-            steps = 4 + min((self.store.starts[tree + 1] - self.store.starts[tree]) >> 6, 256)
+            steps = 4 + min(self.nodes_in(tree) // 64, 256)
             size, n_blocks = n_rows, 1
-            if n_rows > BLOCK_ROWS and walks_by_blocks(&self.store, tree, &block, self.stop):
+            # Only a descent takes more than a block, and the more it gets the better.
+            if block.plain or can_sweep(&self.store, tree, &block, n_rows, self.stop):
                 size, n_blocks = BLOCK_ROWS, parts_of(n_rows, BLOCK_ROWS)
             for i in range(n_blocks):
                 if tree + 1 < self.store.n_trees and size <= BLOCK_ROWS:
                     self.fetch(tree + 1, i, n_blocks, n_rows)
-                if i + 1 < n_blocks and steps > 8 and self.columns.n_terms <= FEW_TERMS:
+                if i + 1 < n_blocks and self.nodes_in(tree) > BLOCK_ROWS and narrow:
                     self.fetch_block(&worker.tile, (i + 1) * size)
                 block.first_row = worker.tile.first_row + i * size
                 block.values = worker.tile.values + i * size if self.copies else NULL
@@ -194,33 +187,42 @@ cdef class Prediction:
                 tick(&worker.unchecked, steps * BLOCK_ROWS)
         return 0
 
+    cdef inline Py_ssize_t nodes_in(self, Py_ssize_t tree) noexcept nogil:
+        return self.store.starts[tree + 1] - self.store.starts[tree]
+
     cdef void fetch(
         self, Py_ssize_t tree, Py_ssize_t part, Py_ssize_t n_parts, Py_ssize_t n_rows
     ) noexcept nogil:
         """Start loading a part of a tree, if the rows will read much of it; in order is faster."""
-        cdef Py_ssize_t line, n_lines = (self.store.starts[tree + 1] - self.store.starts[tree]) >> 2
+        cdef Py_ssize_t line, n_lines = self.nodes_in(tree) // LINE_NODES
         if n_lines <= 2 * n_rows:
             for line in range(n_lines * part // n_parts, n_lines * (part + 1) // n_parts):
-                prefetch_far(self.store.nodes + self.store.starts[tree] + 4 * line)
+                prefetch_far(self.store.nodes + self.store.starts[tree] + LINE_NODES * line)
 
     cdef void fetch_block(self, const Block* tile, Py_ssize_t first) noexcept nogil:
         """A large tree reads all of a narrow block, in no order."""
         cdef Py_ssize_t term, line
         for term in range(self.columns.n_terms):
-            for line in range(min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - first) // 8):
-                prefetch_far(tile.values + term * tile.stride + first + 8 * line)
+            for line in range(min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - first) // LINE_VALUES):
+                prefetch_far(tile.values + term * tile.stride + first + LINE_VALUES * line)
 
     cdef int visit(self, Py_ssize_t tree, const Block* block, Worker* worker) except -1 nogil:
-        cdef Py_ssize_t first = block.first_row
+        cdef Py_ssize_t i, k, leaf, count = block.n_rows
+        cdef Py_ssize_t first = block.first_row, n_rows = self.columns.n_rows
         cdef int64_t* ends = worker.ends
-        cdef uint32_t* marked = worker.marked
         cdef const uint32_t* rows = self.all_rows
         cdef const Node* root = self.store.nodes + self.store.starts[tree]
-        cdef Py_ssize_t i, k, leaf, n_nodes, count = block.n_rows, n_rows = self.columns.n_rows
-        cdef double* sums
-        if self.marks != NULL:
-            count = marked_rows(self.marks + tree * ((n_rows + 7) >> 3), first, count, marked)
-            rows = marked
+        cdef double* sums = NULL
+        if self.sums != NULL and self.shares == NULL:
+            sums = self.sums + first + (self.outputs[tree] * n_rows if self.outputs else 0)
+        if self.oob_mask != NULL:
+            rows = worker.oob_rows
+            count = rows_in_mask(
+                self.oob_mask + tree * ((n_rows + 7) >> 3), first, count, worker.oob_rows
+            )
+        elif sums != NULL and can_sweep(&self.store, tree, block, count, False):
+            sweep(&self.store, tree, block, NULL, sums)
+            return 0
         walk(<Descent>worker.descent, &self.store, tree, block, rows, count, ends)
         if self.ends != NULL:
             for i in range(count):
@@ -234,22 +236,17 @@ cdef class Prediction:
                     continue
                 for k in range(self.n_classes):
                     sums[k] += self.shares[(leaf - self.n_classes) * self.n_classes + k]
+        elif self.oob_mask == NULL:
+            for i in range(count):
+                sums[i] += root[ends[i]].cut.value
         else:
-            sums = self.sums + first + (self.outputs[tree] * n_rows if self.outputs else 0)
-            n_nodes = self.store.starts[tree + 1] - self.store.starts[tree]
-            if self.marks == NULL and n_nodes <= FEW_NODES < count:
-                add_by_leaf(root, n_nodes, ends, count, sums)
-            elif self.marks == NULL:
-                for i in range(count):
-                    sums[i] += root[ends[i]].cut.value
-            else:
-                for i in range(count):
-                    sums[rows[i]] += root[ends[rows[i]]].cut.value
+            for i in range(count):
+                sums[rows[i]] += root[ends[rows[i]]].cut.value
         return 0
 
-    cdef restrict_to(self, marks):
+    cdef restrict_to(self, oob_mask):
         cdef Py_ssize_t size = self.store.n_trees * ((self.columns.n_rows + 7) >> 3)
-        self.marks = <const uint8_t*>address(marks, np.uint8, size)
+        self.oob_mask = <const uint8_t*>address(oob_mask, np.uint8, size)
 
 
 cdef int predict_tile(void* prediction, Py_ssize_t index, int worker) except -1 nogil:
@@ -268,22 +265,22 @@ def find_nodes(trees, Columns columns, int num_threads, *, bint stop=False):
     return ends
 
 
-def sum_leaves(trees, Columns columns, int num_threads, *, outputs=None, marks=None):
+def sum_leaves(trees, Columns columns, int num_threads, *, outputs=None, oob_mask=None):
     """Outputs by rows: the sum of the leaves' values, always added in the trees' order.
 
-    Tree i adds to output `outputs[i]`, or to the only one. If `marks` is given, it adds only to
-    the rows whose bits are set in `marks[i]`.
+    Tree i adds to output `outputs[i]`, or to the only one. If `oob_mask` is given, it adds only to
+    the rows whose bits are set in `oob_mask[i]`.
     """
     cdef Prediction prediction = Prediction(trees, columns)
     sums = np.zeros((1 if outputs is None else outputs.max(initial=0) + 1, columns.n_rows))
     prediction.sums = <double*>address(sums, np.float64)
     prediction.outputs = <const int64_t*>address(outputs, np.int64, len(trees))
-    prediction.restrict_to(marks)
+    prediction.restrict_to(oob_mask)
     prediction.run(num_threads)
     return sums
 
 
-def sum_shares(trees, Columns columns, int num_threads, shares, *, marks=None):
+def sum_shares(trees, Columns columns, int num_threads, shares, *, oob_mask=None):
     """Rows by classes: the sum of the leaves' class shares.
 
     A leaf's value is its class if it is pure, or else the number of classes plus its row of
@@ -294,6 +291,6 @@ def sum_shares(trees, Columns columns, int num_threads, shares, *, marks=None):
     sums = np.zeros((columns.n_rows, prediction.n_classes))
     prediction.sums = <double*>address(sums, np.float64)
     prediction.shares = <const double*>address(shares, np.float64)
-    prediction.restrict_to(marks)
+    prediction.restrict_to(oob_mask)
     prediction.run(num_threads)
     return sums

@@ -8,9 +8,7 @@
 from libc.stdint cimport int32_t, uint16_t
 
 from ..data.ranked_rows cimport Entry, fetch_rows, row_of
-
-cdef extern from *:
-    const double TIE "1e-10"  # Relative differences this small are rounding.
+from ..nodes.node cimport TIE  # no-cython-lint
 
 
 cdef struct Items:

@@ -6,9 +6,10 @@ import pytest
 
 import rtree_py as rt
 
+UNGUARDED = {"factor_split": "subsets"}  # It gives the longest lists of levels.
 MODELS = {
     "small tree": lambda f, data: rt.tree(f, data, mindev=0, max_leaves=12),
-    "large tree": lambda f, data: rt.tree(f, data, mindev=0, minsize=2),
+    "large tree": lambda f, data: rt.tree(f, data, mindev=0, minsize=2, **UNGUARDED),
     "tree that stops rows": lambda f, data: rt.tree(f, data, mindev=0, na_action="pass"),
     "small forest": lambda f, data: rt.random_forest(f, data, num_trees=3, max_depth=4, seed=1),
     "large forest": lambda f, data: rt.random_forest(f, data, num_trees=8, mtry=2, seed=1),
@@ -72,7 +73,7 @@ def test_a_table_of_many_tiles_agrees_with_its_rows(n_columns, holes):
 def test_a_few_rows_find_their_levels_among_thousands(dtype):
     level = pd.Series(np.arange(1000).astype(dtype), dtype="category")
     data = pd.DataFrame({"level": level, "y": np.arange(1000) % 7})
-    fit = rt.tree("y ~ level", data[1:], mindev=0)
+    fit = rt.tree("y ~ level", data[1:], mindev=0, factor_split="subsets")
     data.loc[5, "level"] = None
     assert fit.predict(data.loc[[999, 5, 3]]).tolist() == [5, fit.frame["yval"].iloc[0], 3]
     with pytest.warns(UserWarning, match="never seen"):
@@ -85,3 +86,14 @@ def test_rows_that_go_down_a_chain_together_find_their_leaves(shuffled):
     fit = rt.tree("y ~ x", data, minsize=2, mindev=0)
     new = data.sample(frac=1, random_state=0) if shuffled else data
     assert fit.predict(new).tolist() == new["y"].tolist()
+
+
+@pytest.mark.parametrize("n_rows", [16, 19, 256, 300])
+@pytest.mark.parametrize("name", ["small forest", "small boost", "bart"])
+def test_a_sweep_parts_missing_from_infinite_values(name, n_rows):
+    x = np.resize([-np.inf, 0, np.nan, 1, np.inf], 500)
+    data = pd.DataFrame({"x": x, "y": 9 * np.isnan(x) + 2 * (x > 0) + (x > 1)})
+    model = MODELS[name]("y ~ x", data)
+    alone = [model.predict(data[row : row + 1]).item() for row in range(5)]
+    assert model.predict(data[:n_rows]).tolist() == np.resize(alone, n_rows).tolist()
+    assert np.argmax(alone) == 2

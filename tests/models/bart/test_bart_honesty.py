@@ -115,7 +115,7 @@ def test_node_weights_are_saved_but_version_1_has_none(load, tmp_path):
     sample = rt.bart("Sales ~ .", load("carseats"), num_chains=2, **SHORT)
     sample.save(tmp_path / "sample")
     np.testing.assert_array_equal(
-        rt.load(tmp_path / "sample")._ending_weights(), sample._mean_weights
+        rt.load(tmp_path / "sample")._ending_weights(), sample._ending_weights()
     )
     old = rt.load(Path(__file__).parents[2] / "saving" / "version_1" / "bart.rtree")
     with pytest.raises(ValueError, match="refit"):
