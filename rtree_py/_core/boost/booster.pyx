@@ -8,6 +8,7 @@ from ..data.sampling cimport Sampler
 from ..grow.row_partition cimport STRIPE
 from ..nodes.node cimport Node, Store, view
 from ..runtime.memory cimport address, allocate
+from ..runtime.random cimport random_bits
 from ..runtime.thread_team cimport Task, Team, check_interrupt, tick
 from .losses.loss cimport LOSS_BLOCK, Loss
 from .steps cimport Step, Stepper, add_tree
@@ -30,7 +31,7 @@ cdef class Booster:
     cdef Sampler sampler
     cdef const uint8_t* in_bag
     cdef Team team
-    cdef uint64_t random_state
+    cdef uint64_t bag_state, tree_state, stage_seed
     cdef double total
     cdef double* block_totals
     # The work in hand: how much of the latest trees to add, and whether to measure the loss then.
@@ -42,7 +43,7 @@ cdef class Booster:
     def __init__(self, steppers, Loss loss, Sampler sampler, uint64_t seed, Team team):
         """`loss` is on the training rows."""
         self.memory, self.loss, self.team = [tuple(steppers)], loss, team
-        self.sampler, self.random_state = sampler, seed
+        self.sampler, self.bag_state, self.tree_state = sampler, seed, ~seed
         self.in_bag = NULL if sampler is None else sampler.included
         self.n_blocks, self.n_steppers = (loss.n_rows + LOSS_BLOCK - 1) // LOSS_BLOCK, len(steppers)
         self.block_totals = <double*>allocate(self.memory, self.n_blocks, sizeof(double))
@@ -65,7 +66,8 @@ cdef class Booster:
         with nogil:
             for stage in range(n_stages):
                 if self.in_bag != NULL:
-                    self.sampler.draw(&self.random_state, NULL)
+                    self.sampler.draw(&self.bag_state, NULL)
+                self.stage_seed = random_bits(&self.tree_state)
                 self.team.run(<Task>grow_outputs, <void*>self, self.n_steppers)
                 before = self.total
                 self.update(1)
@@ -105,9 +107,10 @@ cdef class Booster:
 cdef int grow_outputs(Booster booster, Py_ssize_t index, int worker) except -1 nogil:
     cdef Py_ssize_t output = index, n = booster.loss.n_rows
     cdef Step* step
+    cdef uint64_t state
     while output < booster.loss.n_outputs:
-        step = &booster.steps[output]
-        (<Stepper>booster.steppers[index]).grow(output, booster.in_bag, step)
+        step, state = &booster.steps[output], booster.stage_seed + output
+        (<Stepper>booster.steppers[index]).grow(output, booster.in_bag, random_bits(&state), step)
         if booster.leaves != NULL:
             memcpy(booster.leaves + output * n, step.leaf_of_row, n * sizeof(int32_t))
             step.leaf_of_row = booster.leaves + output * n

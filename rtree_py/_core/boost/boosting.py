@@ -65,7 +65,7 @@ class TrainingTable:
             # A tree's histograms cost by the bin, even if most are empty; sorted rows do not.
             by_bins = BIN_COST * (2 * n_leaves - 3) * self.binned.n_bins.mean()
             is_precise = weights is None or weights.max() <= HISTOGRAM_WEIGHT_RANGE * weights.min()
-            if is_precise and by_bins < n_rows * np.log2(n_leaves):
+            if is_precise and (settings.random_cuts or by_bins < n_rows * np.log2(n_leaves)):
                 weighted = has_hessians or weights is not None
                 return HistogramSplitter(self.binned, settings, weighted, team)
         everyone = Targets(included=np.ones(n_rows, np.bool_))

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint64_t
 
 from ..grow.builder cimport Builder
 from ..grow.grower cimport Grower, Splitter
@@ -30,7 +30,9 @@ cdef class Stepper:
     cdef Buffer gains, weights  # By node of all the trees.
     cdef list memory
 
-    cdef int grow(self, Py_ssize_t output, const uint8_t* in_bag, Step* step) except -1 nogil
+    cdef int grow(
+        self, Py_ssize_t output, const uint8_t* in_bag, uint64_t seed, Step* step
+    ) except -1 nogil
     cdef int record(self, const Leaves* tree) except -1 nogil
     cdef void scale(self, const Step* step, double factor) noexcept nogil
 

@@ -16,7 +16,7 @@ cdef class Stepper:
         Team team,
     ):
         self.memory, self.n_terms, self.team = [settings], n_terms, team
-        self.loss, self.shrinkage = loss, shrinkage
+        self.loss, self.shrinkage, self.l2 = loss, shrinkage, settings.l2
         self.splitter, self.builder = splitter, splitter.builder
         self.grower, self.everyone = Grower(splitter, settings), splitter.included
         self.directions = <const int8_t*>address(settings.directions, np.int8, n_terms)
@@ -28,19 +28,22 @@ cdef class Stepper:
         """The trees grown since the last call, and their nodes' weights and gains."""
         trees = self.builder.trees(self.n_terms)
         taken = trees, self.weights.to_array(np.float64), self.gains.to_array(np.float64)
-        self.builder.nodes.length = self.builder.rules.length = self.builder.levels.length = 0
-        self.builder.starts.length = 1
+        self.builder.clear()
         self.weights.length = self.gains.length = 0
         return taken
 
-    cdef int grow(self, Py_ssize_t output, const uint8_t* in_bag, Step* step) except -1 nogil:
+    cdef int grow(
+        self, Py_ssize_t output, const uint8_t* in_bag, uint64_t seed, Step* step
+    ) except -1 nogil:
         """The rows' leaves in `step` last until the next call."""
         cdef Py_ssize_t node, start = output * self.loss.n_rows
         cdef const double* weights = self.loss.weights
         if self.loss.hessians != NULL:
             weights = self.loss.hessians + start
-        self.splitter.items.y, self.splitter.items.weight = self.loss.targets + start, weights
-        self.splitter.included = self.everyone if in_bag == NULL else in_bag
+        self.splitter.set_rows(
+            self.loss.targets + start, weights, self.everyone if in_bag == NULL else in_bag
+        )
+        self.splitter.random_state = seed
         self.grower.grow()
         cdef Py_ssize_t n_nodes = self.builder.details.length
         self.steps.length = self.counts.length = self.bounds.length = 0

@@ -1,3 +1,4 @@
+# Built for each vector width.
 """Pool each column's values into bins of about equal size."""
 
 from libc.math cimport INFINITY
@@ -7,17 +8,16 @@ from libc.string cimport memset
 from .columns cimport Columns
 from ..split.thresholds cimport cut_between
 from .ranked_rows cimport bit_length
-from ..runtime.intrinsics cimport wide_void
 from ..runtime.memory cimport address
-from ..nodes.node cimport FACTOR, Node, Store, view
+from ..nodes.node cimport Node, Store, view
 from ..runtime.thread_team cimport Team
 
 import numpy as np
 
 cdef enum:
-    TASK_CELLS = 1 << 15
+    TASK_CELLS = 1 << 15  # Enough work to hide a task's Python calls.
     BLOCK_ROWS = 64
-    COARSE_BITS = 5
+    COARSE_BITS = 5  # Up to 32 comparisons in vectors beat the first steps of a bisection.
     TRANSPOSED_ROWS = 1 << 14
 
 
@@ -95,7 +95,7 @@ cdef Py_ssize_t choose_bins(
     return n_bins
 
 
-cdef wide_void find_bins(
+cdef inline void find_bins(
     const double* x, const double* high, int64_t n_bins, int64_t* found
 ) noexcept nogil:
     """For a whole block: count coarse edges in vectors, then bisect. `high` is padded with NaN."""
@@ -118,15 +118,15 @@ cdef wide_void find_bins(
         found[i] = found[i] if x[i] == x[i] else n_bins
 
 
-cdef bin_some(Columns columns, table, Py_ssize_t first, Py_ssize_t end, Py_ssize_t max_bins):
-    cdef Py_ssize_t term, row, i, count, n = columns.n_rows, stride = table.low.shape[1]
+cdef bin_some(Columns columns, table, Py_ssize_t first, Py_ssize_t end):
+    cdef Py_ssize_t term, row, i, count, n = columns.n_rows
     cdef bint narrow = table.by_term.itemsize == 1
     copies = np.empty((end - first, n))
     cdef double* x = <double*>address(copies, np.float64)
     cdef double* low = <double*>address(table.low, np.float64)
     cdef double* high = <double*>address(table.high, np.float64)
     cdef int32_t* n_bins = <int32_t*>address(table.n_bins, np.int32)
-    cdef const uint8_t* kinds = <const uint8_t*>address(table.terms.kinds, np.uint8)
+    cdef const int64_t* starts = <const int64_t*>address(table.starts, np.int64)
     cdef uint8_t* bins = <uint8_t*>address(table.by_term, table.by_term.dtype)
     cdef double block[BLOCK_ROWS]
     cdef int64_t found[BLOCK_ROWS]
@@ -139,27 +139,27 @@ cdef bin_some(Columns columns, table, Py_ssize_t first, Py_ssize_t end, Py_ssize
         for term in range(first, end):
             # Even a factor has bins only for the levels present.
             n_bins[term] = choose_bins(
-                x + (term - first) * n, n, stride - 1 if kinds[term] == FACTOR else max_bins,
-                low + term * stride, high + term * stride,
+                x + (term - first) * n, n, n_bins[term], low + starts[term], high + starts[term]
             )
             row = 0
             while row < n:
                 count = min(<Py_ssize_t>BLOCK_ROWS, n - row)
                 columns.gather(term, row, count, block)
-                find_bins(block, high + term * stride, n_bins[term], found)
-                for i in range(count if narrow else 0):
-                    bins[term * n + row + i] = found[i]
-                for i in range(0 if narrow else count):
-                    (<uint16_t*>bins)[term * n + row + i] = found[i]
+                find_bins(block, high + starts[term], n_bins[term], found)
+                for i in range(count):
+                    if narrow:
+                        bins[term * n + row + i] = found[i]
+                    else:
+                        (<uint16_t*>bins)[term * n + row + i] = found[i]
                 row += count
 
 
-def fill_bins(Columns columns, table, Py_ssize_t max_bins, Team team):
-    """Fill the arrays of a `BinnedTable`."""
+def fill_bins(Columns columns, table, Team team):
+    """Fill the arrays of a `BinnedTable`, whose `n_bins` begin as the most allowed."""
     step = max(TASK_CELLS // columns.n_rows, 1)
 
     def bin_part(task):
-        bin_some(columns, table, task * step, min((task + 1) * step, columns.n_terms), max_bins)
+        bin_some(columns, table, task * step, min((task + 1) * step, columns.n_terms))
 
     def transpose_part(task):
         rows = slice(task * TRANSPOSED_ROWS, (task + 1) * TRANSPOSED_ROWS)
@@ -172,16 +172,17 @@ def fill_bins(Columns columns, table, Py_ssize_t max_bins, Team team):
 def move_cuts_between_bins(trees, table):
     """Trees are grown on each bin's least value; make their cuts right for its other values."""
     cdef Store store = view(trees)
-    cdef Py_ssize_t node, above, stride = table.low.shape[1]
+    cdef Py_ssize_t node, above
+    cdef const int64_t* starts = <const int64_t*>address(table.starts, np.int64)
     cdef const int32_t* n_bins = <const int32_t*>address(table.n_bins, np.int32, trees.n_terms)
     cdef const double* low = <const double*>address(table.low, np.float64)
     cdef const double* high = <const double*>address(table.high, np.float64)
-    pooled = (table.high > table.low).any(axis=1)
+    pooled = np.logical_or.reduceat(table.high > table.low, table.starts[:trees.n_terms])
     cdef const uint8_t* pools_values = <const uint8_t*>address(pooled, np.bool_)
     cdef Node* split
     for node in range(store.n_nodes):
         split = <Node*>store.nodes + node
         if split.offset and pools_values[split.term] and split.cut.value == split.cut.value:
-            above = split.term * stride
+            above = starts[split.term]
             above += count_up_to(low + above, n_bins[split.term], split.cut.value, False)
             split.cut.value = cut_between(high[above - 1], low[above])

@@ -1,4 +1,4 @@
-"""The histogram splitter: a node is a histogram, whose bins the scan takes as weighted rows.
+"""The histogram splitter: a node is a histogram.
 
 Only the smaller child of a split is summed; the larger takes over its parent's histogram, less
 that. The team shares a search by ranges of terms, and a long table's sums by shards of rows. In a
@@ -9,24 +9,25 @@ all the rows for itself, and sums the terms that it searches.
 cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from ..split.items cimport TIE, Items
+from ..split.items cimport TIE
 from ..split.thresholds cimport cut_between
-from ..data.ranked_rows cimport Entry, bit_length, make_entry, missing_rank
+from ..data.ranked_rows cimport bit_length
+from .bin_search cimport BinSearch, Sums
 from .builder cimport VALUE, Builder, Open, details_at, node_at
 from .grower cimport Splitter
 from .histograms cimport (
-    COUNT_PLANE, MOST_UNITS, STAGGER, WEIGHT_PLANE, Layout, Scale, build_histogram, combine,
-    find_extremes, pool_bins, pool_squares, round_to_units, total_left,
+    COUNT_PLANE, MOST_UNITS, WEIGHT_PLANE, BinLayout, Scale, build_histogram, combine,
+    find_extremes, packed_start, round_to_units, total_left,
 )
-from ..runtime.memory cimport Buffer, address, allocate, allocate_entries, extend
+from ..runtime.memory cimport Buffer, address, allocate, extend
 from ..nodes.node cimport (
     FACTOR, LEAF, LEFT, LEVEL_LIST, LIST_HEADER, RIGHT, UNKNOWN, Node, missing_side, or_heavier,
     side_of,
 )
 from ..split.scan cimport Split
-from ..split.search cimport Searcher
+from ..runtime.random cimport random_below, random_fraction
 from .row_partition cimport STRIPE, Shard, Span, spans_of
 from ..runtime.thread_team cimport Task, Team, tick
 
@@ -34,39 +35,33 @@ import numpy as np
 
 # A node is summed again on a scale of its own when its effects or its weights are this few units.
 cdef double FEWEST_UNITS = 4096
+cdef double LEAST_RESCALING = 16  # But not to gain fewer than four bits.
 cdef double ROW_COST = 4  # Of dividing a row twice over, against adding up one shard's sum.
 
 
-cdef struct Sums:
-    # What is known of a node. Its histogram is number `slot`.
-    Py_ssize_t slot
-    Scale scale
-    bint own_scale
-    int64_t totals[3]
-
-
 cdef struct Worker:
-    Layout layout
+    BinLayout layout
     void* shard
-    void* searcher
+    void* search
     int64_t* packed
     int64_t* partial
-    Items pooled
-    double* squares
     double extremes[2]
     int64_t padding[8]
 
 
 @cython.final
 cdef class HistogramSplitter(Splitter):
-    cdef Layout layout
+    cdef BinLayout layout
     cdef Py_ssize_t n_rows, n_planes, n_shards
     cdef const uint8_t* by_term
     cdef const uint8_t* kinds
     cdef const double* low
+    cdef const int64_t* low_starts
     cdef const int64_t* term_ranges  # One for each worker, with about as many bins.
-    cdef Entry* entries
     cdef uint8_t* goes_right
+    cdef Py_ssize_t mtry, n_drawable
+    cdef const int32_t* drawable
+    cdef int32_t* terms  # The same, shuffled.
     cdef Team team
     cdef Worker* workers
     cdef Buffer sums, histograms, free_slots
@@ -78,21 +73,22 @@ cdef class HistogramSplitter(Splitter):
     cdef const Open* searched[2]
     cdef Py_ssize_t reduced_slot
     cdef Split* splits
+    cdef double* draws  # For each of `splits`: a random fraction, or -1 if its term is not drawn.
     cdef int32_t* lists  # For each of `splits` on levels: how many there are, and their sides.
 
     def __init__(self, table, settings, bint weighted, Team team):
-        cdef Py_ssize_t i, term, n_terms = len(table.n_bins), stride = table.low.shape[1]
+        cdef Py_ssize_t i, n_terms = len(table.n_bins)
         starts = np.concatenate([[0], np.cumsum(table.n_bins + 1, dtype=np.int64)])
         middles = (starts[1:] + starts[:n_terms]) / (2 * starts[n_terms])
         ranges = np.searchsorted(middles, np.linspace(0, 1, team.size + 1)).astype(np.int64)
         self.memory, self.team, self.builder = [table, starts, ranges], team, Builder(0)
         self.term_ranges = <const int64_t*>address(ranges, np.int64)
         guarded = table.terms.guarded(settings.guard_above)
-        self.memory.append(guarded)
+        self.memory += [guarded, settings]
         self.n_rows, self.n_planes = len(table.by_row), 2 + weighted + (guarded is not None)
-        self.layout = Layout(
+        self.layout = BinLayout(
             <const uint8_t*>address(table.by_row, table.by_row.dtype), table.by_row.itemsize,
-            n_terms, n_terms, stride, <const int64_t*>address(starts, np.int64), starts[n_terms],
+            n_terms, n_terms, <const int64_t*>address(starts, np.int64), starts[n_terms],
             weighted, <const uint8_t*>address(guarded, np.bool_), bit_length(self.n_rows), NULL,
         )
         n_sums = settings.max_leaves * self.n_planes * self.layout.plane
@@ -102,23 +98,25 @@ cdef class HistogramSplitter(Splitter):
         self.by_term = <const uint8_t*>address(table.by_term, table.by_term.dtype)
         self.kinds = <const uint8_t*>address(table.terms.kinds, np.uint8)
         self.low = <const double*>address(table.low, np.float64)
-        self.goes_right = <uint8_t*>allocate(self.memory, stride, 1)
+        self.low_starts = <const int64_t*>address(table.starts, np.int64)
+        self.goes_right = <uint8_t*>allocate(self.memory, table.n_bins.max() + 1, 1)
         self.splits = <Split*>allocate(self.memory, 2 * n_terms, sizeof(Split))
-        self.entries = allocate_entries(self.memory, self.layout.plane)
-        for term in range(n_terms):
-            for i in range(self.n_bins(term)):
-                self.entries[self.layout.starts[term] + i] = make_entry(
-                    <Entry>self.low[term * stride + i] if self.kinds[term] == FACTOR else i, i
-                )
+        self.draws = <double*>allocate(self.memory, 2 * n_terms, sizeof(double))
+        memset(self.draws, 0, 2 * n_terms * sizeof(double))
+        if settings.mtry or settings.random_cuts:
+            self.drawable = <const int32_t*>address(settings.drawable, np.int32, settings.mtry)
+            self.n_drawable = len(settings.drawable)
+            self.mtry = settings.mtry or self.n_drawable
+            self.terms = <int32_t*>allocate(self.memory, n_terms, sizeof(int32_t))
         self.sums, self.free_slots = Buffer(sizeof(Sums)), Buffer(sizeof(Py_ssize_t))
         self.histograms = Buffer(self.n_planes * self.layout.plane * sizeof(int64_t))
         self.workers = <Worker*>allocate(self.memory, team.size, sizeof(Worker))
         for i in range(team.size):
-            self.equip(i, Searcher(table.terms, settings, stride))
+            self.equip(i, table, settings)
 
-    cdef equip(self, Py_ssize_t index, Searcher searcher):
+    cdef equip(self, Py_ssize_t index, table, settings):
         cdef Worker* worker = &self.workers[index]
-        cdef Py_ssize_t first = self.term_ranges[index], stride = self.layout.stride
+        cdef Py_ssize_t first = self.term_ranges[index]
         cdef bint weighted = self.layout.weighted
         worker.layout = self.layout
         if self.n_shards == 1:
@@ -134,19 +132,13 @@ cdef class HistogramSplitter(Splitter):
         else:
             worker.layout.units = self.workers[0].layout.units
             worker.partial = <int64_t*>allocate(self.memory, self.histograms.item_size, 1)
+        cdef BinSearch search = BinSearch()
+        search.prepare(self.layout, table, settings)
         shard = Shard(index % self.n_shards, self.n_shards, self.n_rows)
-        packed = np.zeros((1 + weighted) * worker.layout.n_terms * (stride + STAGGER) + 8, np.int64)
-        self.memory += [shard, searcher, packed]
-        worker.shard, worker.searcher = <void*>shard, <void*>searcher
-        worker.packed = <int64_t*>address(packed, np.int64)
-        worker.packed += -(<Py_ssize_t>worker.packed >> 3) & 7
-        worker.pooled.y = <double*>allocate(self.memory, 4 * stride, sizeof(double))
-        worker.squares = <double*>worker.pooled.y + 3 * stride
-        if searcher.levels is not None:
-            searcher.levels.bin_squares = worker.squares
-        worker.pooled.weight, worker.pooled.uncached = worker.pooled.y + stride, False
-        worker.pooled.label = NULL
-        worker.pooled.count = worker.pooled.weight + weighted * stride
+        self.memory += [shard, search]
+        worker.shard, worker.search = <void*>shard, <void*>search
+        size = 8 * (1 + weighted) * packed_start(&worker.layout, worker.layout.n_terms)
+        worker.packed = <int64_t*>memset(allocate(self.memory, size, 1), 0, size)
 
     cdef inline Py_ssize_t n_bins(self, Py_ssize_t term) noexcept nogil:
         """Of present values; the bin of missing ones follows them."""
@@ -183,13 +175,27 @@ cdef class HistogramSplitter(Splitter):
         extend(self.sums, 1)
         self.sums_of(root).slot = self.take_slot()
         root.summary.mean = 0
+        if self.mtry:
+            memcpy(self.terms, self.drawable, self.n_drawable * sizeof(int32_t))
+            self.draw_terms(root)
         return self.sum_afresh(root)
 
+    cdef void draw_terms(self, const Open* leaf) noexcept nogil:
+        cdef double* draws = self.draws + (leaf.node & 1) * self.layout.n_terms
+        cdef Py_ssize_t turn, i
+        for i in range(self.layout.n_terms):
+            draws[i] = -1
+        for turn in range(self.mtry):
+            i = turn + random_below(&self.random_state, self.n_drawable - turn)
+            self.terms[i], self.terms[turn] = self.terms[turn], self.terms[i]
+            draws[self.terms[turn]] = random_fraction(&self.random_state)
+
     cdef int sum_afresh(self, Open* leaf) except -1 nogil:
-        """Sum and search a node on a scale that fits its own values."""
+        """Sum and search a node on a scale that fits its own values, unless it has one."""
         cdef Sums* sums = self.sums_of(leaf)
         cdef double largest = 1e-290, heaviest = 1e-290
         cdef Py_ssize_t i
+        cdef Scale before = sums.scale
         self.parent, self.summed, self.reduced_slot = NULL, leaf, -1
         sums.scale.centre, sums.own_scale = leaf.summary.mean, True
         self.team.run(<Task>measure_shard, <void*>self, self.n_shards)
@@ -198,6 +204,12 @@ cdef class HistogramSplitter(Splitter):
             heaviest = max(heaviest, self.workers[i].extremes[1])
         sums.scale.sum_unit = largest / MOST_UNITS
         sums.scale.weight_unit = heaviest / MOST_UNITS if self.layout.weighted else 1
+        if leaf.node and (
+            before.sum_unit < LEAST_RESCALING * sums.scale.sum_unit
+            and before.weight_unit < LEAST_RESCALING * sums.scale.weight_unit
+        ):
+            sums.scale = before
+            return False
         self.team.run(<Task>sum_shard, <void*>self, self.team.size)
         memset(sums.totals, 0, sizeof(sums.totals))
         memset(self.goes_right, LEFT, self.n_bins(0) + 1)
@@ -206,7 +218,8 @@ cdef class HistogramSplitter(Splitter):
         self.summarise(leaf)
         self.searched[0], self.searched[1] = NULL, NULL
         self.searched[leaf.node & 1] = leaf
-        return self.team.run(<Task>search_terms, <void*>self, self.team.size)
+        self.team.run(<Task>search_terms, <void*>self, self.team.size)
+        return True
 
     cdef void add_left_bins(
         self, const int64_t* histogram, Py_ssize_t term, int64_t* totals
@@ -229,35 +242,6 @@ cdef class HistogramSplitter(Splitter):
         leaf.summary.tolerance = max(rounding * rounding / weight, 1e-300)
         details_at(self.builder, leaf.node)[VALUE] = leaf.summary.mean
 
-    cdef void search_term(
-        self, const Open* leaf, Py_ssize_t term, int index, Split* best
-    ) noexcept nogil:
-        cdef const Sums* sums = self.sums_of(leaf)
-        cdef Worker* worker = &self.workers[index]
-        cdef Entry* entries = self.entries + self.layout.starts[term]
-        cdef const int64_t* bins = self.histogram(sums.slot) + self.layout.starts[term]
-        cdef const int64_t* counts = bins + COUNT_PLANE * self.layout.plane
-        cdef Py_ssize_t first = 0, missing = self.n_bins(term), end = missing
-        while first < end and counts[first] == 0:
-            first += 1
-        while first < end and counts[end - 1] == 0:
-            end -= 1
-        pool_bins(&self.layout, bins, missing + 1, &sums.scale, &worker.pooled)
-        worker.pooled.centre = sums.totals[0] * sums.scale.sum_unit / leaf.summary.weight
-        if self.layout.guarded != NULL and self.layout.guarded[term]:
-            pool_squares(&self.layout, bins, missing, &sums.scale, &worker.pooled, worker.squares)
-        if self.kinds[term] == FACTOR:
-            (<Searcher>worker.searcher).levels.listed = self.list_of(leaf, term) + 1
-        cdef Entry displaced = entries[end]
-        entries[end] = make_entry(missing_rank(), missing)
-        if (<Searcher>worker.searcher).search(
-            term, &worker.pooled, entries + first, end - first, counts[missing] > 0, best
-        ):
-            best.n_left += first
-            if self.kinds[term] == FACTOR:
-                self.list_of(leaf, term)[0] = (<Searcher>worker.searcher).levels.n_listed
-        entries[end] = displaced
-
     cdef int search(self, Open* leaf) except -1 nogil:
         cdef Sums* sums = self.sums_of(leaf)
         cdef Split floor = leaf.split
@@ -271,8 +255,7 @@ cdef class HistogramSplitter(Splitter):
         if not sums.own_scale and (
             leaf.split.gain < FEWEST_UNITS * FEWEST_UNITS * tolerance
             or self.layout.weighted and sums.totals[WEIGHT_PLANE] < FEWEST_UNITS * leaf.size
-        ):
-            self.sum_afresh(leaf)
+        ) and self.sum_afresh(leaf):
             self.builder.describe(leaf)
             leaf.split = floor
             return self.search(leaf)
@@ -288,7 +271,7 @@ cdef class HistogramSplitter(Splitter):
     cdef double cut_for(self, const Open* leaf) noexcept nogil:
         """Between the least values of the node's bins on either side."""
         cdef Py_ssize_t term = leaf.split.term, n_bins = self.n_bins(term)
-        cdef const double* low = self.low + term * self.layout.stride
+        cdef const double* low = self.low + self.low_starts[term]
         cdef const int64_t* counts = (
             self.histogram(self.sums_of(leaf).slot)
             + COUNT_PLANE * self.layout.plane + self.layout.starts[term]
@@ -303,7 +286,7 @@ cdef class HistogramSplitter(Splitter):
     cdef void mark_sides(self, const Open* parent) noexcept nogil:
         """Set the side of each bin of the split's term."""
         cdef Py_ssize_t i, term = parent.split.term, n_bins = self.n_bins(term)
-        cdef const double* low = self.low + term * self.layout.stride
+        cdef const double* low = self.low + self.low_starts[term]
         cdef const int32_t* levels = <const int32_t*>self.builder.levels.data
         cdef const int32_t* entry
         cdef const int32_t* last
@@ -357,6 +340,8 @@ cdef class HistogramSplitter(Splitter):
         self.sums_of(&children[1 - smaller]).slot = self.reduced_slot = slot
         for i in range(2):
             self.searched[children[i].node & 1] = &children[i] if searched[i] else NULL
+            if searched[i] and self.mtry:
+                self.draw_terms(&children[i])
         if self.n_shards == 1:
             self.team.run(<Task>sum_and_search, <void*>self, self.team.size)
         else:
@@ -371,7 +356,7 @@ cdef class HistogramSplitter(Splitter):
         self.team.run(<Task>label_shard, <void*>self, self.n_shards)
         return self.workers[0].layout.units  # The tree has no more use for them.
 
-    cdef void scale_rows(self, Shard shard, const Layout* layout, double* extremes) noexcept nogil:
+    cdef void scale_rows(self, Shard shard, const BinLayout* layout, double* extremes) noexcept nogil:
         """Find the `extremes` of the node being summed or, given NULL, round its rows to units."""
         cdef const Scale* scale = &self.sums_of(self.summed).scale
         # The root's rows are stripes of the table, which read faster than a list.
@@ -385,7 +370,7 @@ cdef class HistogramSplitter(Splitter):
             if extremes != NULL:
                 find_extremes(&self.items, scale.centre, rows, start, stop, extremes)
             else:
-                round_to_units(layout, &self.items, scale, rows, start, stop)
+                round_to_units(&self.items, scale[0], rows, start, stop, layout.units)
             start += shard.step if is_root else STRIPE
 
 
@@ -398,7 +383,7 @@ cdef int measure_shard(HistogramSplitter splitter, Py_ssize_t index, int worker)
 
 cdef int sum_shard(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
     cdef void* shard = splitter.workers[index].shard
-    cdef const Layout* layout = &splitter.workers[index].layout
+    cdef const BinLayout* layout = &splitter.workers[index].layout
     cdef Py_ssize_t bin_size = layout.bin_size
     cdef const uint8_t* bins
     cdef Span span
@@ -425,7 +410,8 @@ cdef int search_terms(HistogramSplitter splitter, Py_ssize_t index, int worker) 
     cdef Py_ssize_t n = splitter.layout.starts[end] - splitter.layout.starts[first]
     cdef Py_ssize_t plane, start, i, term
     cdef int64_t* summed = splitter.histogram(splitter.sums_of(splitter.summed).slot)
-    cdef void* searcher = splitter.workers[worker].searcher
+    cdef void* search = splitter.workers[worker].search
+    cdef const Open* leaf
     cdef Split best
     for plane in range(splitter.n_planes):
         start = plane * splitter.layout.plane + splitter.layout.starts[first]
@@ -434,12 +420,17 @@ cdef int search_terms(HistogramSplitter splitter, Py_ssize_t index, int worker) 
         if splitter.reduced_slot >= 0:
             combine(splitter.histogram(splitter.reduced_slot) + start, summed + start, n, -1)
     for i in range(2):
-        if splitter.searched[i] == NULL:
+        leaf = splitter.searched[i]
+        if leaf == NULL:
             continue
-        (<Searcher>searcher).criterion.enter(&splitter.searched[i].summary, NULL)
+        (<BinSearch>search).searcher.criterion.enter(&leaf.summary, NULL)
         for term in range(first, end):
             best.gain = 0
-            splitter.search_term(splitter.searched[i], term, worker, &best)
+            if splitter.draws[i * n_terms + term] >= 0:
+                (<BinSearch>search).search(
+                    splitter.sums_of(leaf), splitter.histogram(splitter.sums_of(leaf).slot), term,
+                    splitter.draws[i * n_terms + term], splitter.list_of(leaf, term), &best,
+                )
             splitter.splits[i * n_terms + term] = best
     return 0
 

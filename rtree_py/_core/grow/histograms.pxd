@@ -11,17 +11,17 @@ cdef enum:
     # Spare bins after each term's packed sums. Without them, the terms' first bins would all
     # compete for the same few places in the cache.
     STAGGER = 20
+    NARROW_STRIDE = 256 + STAGGER  # Terms of one-byte bins stand evenly, so their loop unrolls.
 
     MOST_UNITS = 0x7FFFFF00  # What the largest value, and the largest weight, are scaled to.
 
 
-cdef struct Layout:
+cdef struct BinLayout:
     # The terms that one thread sums: all of them, or a range.
     const uint8_t* by_row  # Rows by terms of bins.
     Py_ssize_t bin_size
     Py_ssize_t row_length
     Py_ssize_t n_terms
-    Py_ssize_t stride  # The most bins that a term has.
     const int64_t* starts  # Where each term's bins start in a plane; the last is the missing one.
     Py_ssize_t plane
     bint weighted
@@ -36,12 +36,19 @@ cdef struct Scale:
     double weight_unit
 
 
+cdef inline Py_ssize_t packed_start(const BinLayout* layout, Py_ssize_t term) noexcept nogil:
+    """The bins that stand before a term's in the room where rows are summed."""
+    if layout.bin_size == 1:
+        return term * NARROW_STRIDE
+    return layout.starts[term] - layout.starts[0] + term * STAGGER
+
+
 cdef void build_histogram(
-    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
+    const BinLayout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
 ) noexcept nogil
 cdef void round_to_units(
-    const Layout* layout, const Items* items, const Scale* scale, const uint32_t* rows,
-    Py_ssize_t first, Py_ssize_t end,
+    const Items* items, Scale scale, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,
+    int32_t* units,
 ) noexcept nogil
 cdef void find_extremes(
     const Items* items, double centre, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,
@@ -50,9 +57,9 @@ cdef void find_extremes(
 cdef void combine(int64_t* total, const int64_t* part, Py_ssize_t n, int sign) noexcept nogil
 cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil
 cdef void pool_squares(
-    const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale,
+    const BinLayout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale,
     const Items* pooled, double* squares,
 ) noexcept nogil
 cdef void pool_bins(
-    const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale, Items* pooled
+    const BinLayout* layout, const int64_t* sums, Py_ssize_t n, const Scale* scale, Items* pooled
 ) noexcept nogil

@@ -1,3 +1,4 @@
+# Built for each vector width.
 """Sums by bin, in whole numbers.
 
 Whole numbers add up to the same total in any order, so threads may share the rows, and a node's
@@ -11,16 +12,15 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from ..runtime.fast_math cimport bits_of, value_of
-from ..runtime.intrinsics cimport add_pair, prefetch, wide_int, wide_void
+from ..runtime.intrinsics cimport add_pair, prefetch
 from ..nodes.node cimport LEFT
 
 cdef enum:
     CHUNK_BITS = 15
     COUNT_BITS = CHUNK_BITS + 1
     COUNT_MASK = (1 << COUNT_BITS) - 1
-    NARROW_STRIDE = 256
-    AHEAD = 48
-    CACHED_BYTES = 1 << 19
+    AHEAD = 48  # Rows between a fetch and its use: about the latency of memory.
+    CACHED_BYTES = 1 << 19  # A small second-level cache.
 
 ctypedef fused Bin:
     uint8_t
@@ -41,8 +41,8 @@ cdef inline void add_to(
 
 
 cdef inline void add_rows(
-    const Layout* layout, const Bin* by_row, Py_ssize_t stride, bint weighted,
-    const uint32_t* rows, Py_ssize_t n, int64_t* packed,
+    const BinLayout* layout, const Bin* by_row, bint weighted, const uint32_t* rows, Py_ssize_t n,
+    int64_t* packed,
 ) noexcept nogil:
     cdef const int32_t* units = layout.units
     cdef Py_ssize_t n_terms = layout.n_terms, row_length = layout.row_length
@@ -50,7 +50,9 @@ cdef inline void add_rows(
     cdef const Bin* last
     cdef int64_t* place
     cdef int64_t first, second
-    cdef Py_ssize_t i, row, step = (1 + weighted) * (stride + STAGGER)
+    cdef Py_ssize_t i, row, term, step = (1 + weighted) * NARROW_STRIDE
+    cdef BinLayout wide = layout[0]  # The compiler knows that no sum overwrites a copy.
+    wide.bin_size = 2
     # Rows that lie close together are in the cache, or on their way there.
     cdef bint scattered = n and (rows[n - 1] - rows[0]) * row_length > CACHED_BYTES
     cdef Py_ssize_t last_fetch = n - AHEAD if scattered else 0
@@ -64,7 +66,12 @@ cdef inline void add_rows(
         second = <int64_t>units[(1 + weighted) * row + weighted] * (COUNT_MASK + 1) + 1
         first = units[2 * row] if weighted else second
         bins, place = by_row + row * row_length, packed
-        last = bins + (n_terms & -8)
+        if sizeof(Bin) == 2:
+            for term in range(n_terms):
+                place = packed + (1 + weighted) * packed_start(&wide, term)
+                add_to(place, bins + term, 1, 0, weighted, first, second)
+            continue
+        last = bins + (n_terms & -8)  # Eight terms at a time, and then what is left.
         while bins != last:
             add_to(place, bins, 8, step, weighted, first, second)
             bins, place = bins + 8, place + 8 * step
@@ -79,16 +86,18 @@ cdef inline void add_rows(
 
 
 cdef inline void unpack(
-    const Layout* layout, int64_t* packed, bint adding, int64_t* histogram
+    const BinLayout* layout, int64_t* room, bint adding, int64_t* histogram
 ) noexcept nogil:
     """Move the packed sums to the histogram, and leave them 0."""
     cdef int64_t* sums
     cdef int64_t* counts
     cdef int64_t* weights
-    cdef int64_t keep = -<int64_t>adding
+    cdef int64_t* packed
+    cdef int64_t keep = -<int64_t>adding  # A mask of all the bits, or none.
     cdef Py_ssize_t term, i, n
     for term in range(layout.n_terms):
         n = layout.starts[term + 1] - layout.starts[term]
+        packed = room + (1 + layout.weighted) * packed_start(layout, term)
         sums = histogram + layout.starts[term]
         counts, weights = sums + COUNT_PLANE * layout.plane, sums + WEIGHT_PLANE * layout.plane
         if layout.weighted:
@@ -101,11 +110,10 @@ cdef inline void unpack(
                 sums[i] = (sums[i] & keep) + (packed[i] >> COUNT_BITS)
                 counts[i] = (counts[i] & keep) + (packed[i] & COUNT_MASK)
         memset(packed, 0, (1 + layout.weighted) * n * sizeof(int64_t))
-        packed += (1 + layout.weighted) * (layout.stride + STAGGER)
 
 
-cdef wide_void build(
-    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
+cdef inline void build(
+    const BinLayout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
 ) noexcept nogil:
     cdef const uint8_t* narrow = layout.by_row
     cdef const uint16_t* wide = <const uint16_t*>layout.by_row
@@ -114,13 +122,13 @@ cdef wide_void build(
         count = min(n - done, 1 << CHUNK_BITS)
         # Each case is compiled with its constants in place.
         if layout.bin_size == 2 and layout.weighted:
-            add_rows(layout, wide, layout.stride, True, rows, count, packed)
+            add_rows(layout, wide, True, rows, count, packed)
         elif layout.bin_size == 2:
-            add_rows(layout, wide, layout.stride, False, rows, count, packed)
+            add_rows(layout, wide, False, rows, count, packed)
         elif layout.weighted:
-            add_rows(layout, narrow, NARROW_STRIDE, True, rows, count, packed)
+            add_rows(layout, narrow, True, rows, count, packed)
         else:
-            add_rows(layout, narrow, NARROW_STRIDE, False, rows, count, packed)
+            add_rows(layout, narrow, False, rows, count, packed)
         unpack(layout, packed, done > 0, histogram)
         rows, done = rows + count, done + count
         if done == n:
@@ -128,10 +136,10 @@ cdef wide_void build(
 
 
 cdef inline void sum_squares(
-    const Layout* layout, const Bin* by_row, const uint32_t* rows, Py_ssize_t n, int64_t* histogram
+    const BinLayout* layout, const Bin* by_row, const uint32_t* rows, Py_ssize_t n, int64_t* histogram
 ) noexcept nogil:
     """What the guard needs. A square is rounded up, so that rounding never looks like evidence."""
-    cdef Layout local = layout[0]  # The compiler then knows that no sum overwrites it.
+    cdef BinLayout local = layout[0]  # The compiler then knows that no sum overwrites it.
     cdef int64_t* squares
     cdef Py_ssize_t term, i, row
     cdef int64_t value
@@ -149,7 +157,7 @@ cdef inline void sum_squares(
 
 
 cdef void build_histogram(
-    const Layout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
+    const BinLayout* layout, const uint32_t* rows, Py_ssize_t n, int64_t* packed, int64_t* histogram
 ) noexcept nogil:
     """Sum `rows` into `histogram`. `packed` is room to work, and all 0 before and after."""
     build(layout, rows, n, packed, histogram)
@@ -159,10 +167,13 @@ cdef void build_histogram(
         sum_squares(layout, layout.by_row, rows, n, histogram)
 
 
-cdef wide_void round_vectors(
-    const double* y, const double* weights, Scale scale, const uint32_t* rows, Py_ssize_t first,
-    Py_ssize_t end, int32_t* units,
+cdef void round_to_units(
+    const Items* items, Scale scale, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,
+    int32_t* units,
 ) noexcept nogil:
+    """For a range of `rows`, or of the table's rows. No row's weight rounds to 0."""
+    cdef const double* y = items.y
+    cdef const double* weights = items.weight
     cdef double value, per_sum = 1 / scale.sum_unit, per_weight = 1 / scale.weight_unit
     cdef Py_ssize_t i, row
     for i in range(first, end):
@@ -176,18 +187,13 @@ cdef wide_void round_vectors(
             units[2 * row + 1] = max(<int32_t>(weights[row] * per_weight + 0.5), 1)
 
 
-cdef void round_to_units(
-    const Layout* layout, const Items* items, const Scale* scale, const uint32_t* rows,
-    Py_ssize_t first, Py_ssize_t end,
+cdef void find_extremes(
+    const Items* items, double centre, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,
+    double* extremes,
 ) noexcept nogil:
-    """For a range of `rows`, or of the table's rows."""
-    round_vectors(items.y, items.weight, scale[0], rows, first, end, layout.units)
-
-
-cdef wide_void extremes_of(
-    const double* y, const double* weights, double centre, const uint32_t* rows, Py_ssize_t first,
-    Py_ssize_t end, double* extremes,
-) noexcept nogil:
+    """Raise `extremes` to the largest weighted value and weight of a range of `rows`."""
+    cdef const double* y = items.y
+    cdef const double* weights = items.weight
     cdef int64_t largest = bits_of(extremes[0]), heaviest = bits_of(extremes[1])
     cdef Py_ssize_t i, row
     cdef double weight
@@ -199,41 +205,24 @@ cdef wide_void extremes_of(
     extremes[0], extremes[1] = value_of(largest), value_of(heaviest)
 
 
-cdef void find_extremes(
-    const Items* items, double centre, const uint32_t* rows, Py_ssize_t first, Py_ssize_t end,
-    double* extremes,
-) noexcept nogil:
-    """Raise `extremes` to the largest weighted value and weight of a range of `rows`."""
-    extremes_of(items.y, items.weight, centre, rows, first, end, extremes)
-
-
-cdef wide_void combine_vectors(
-    int64_t* total, const int64_t* part, Py_ssize_t n, int sign
-) noexcept nogil:
+cdef void combine(int64_t* total, const int64_t* part, Py_ssize_t n, int sign) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         total[i] = total[i] + part[i] if sign > 0 else total[i] - part[i]
 
 
-cdef void combine(int64_t* total, const int64_t* part, Py_ssize_t n, int sign) noexcept nogil:
-    combine_vectors(total, part, n, sign)
-
-
-cdef wide_int total_vectors(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil:
+cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     cdef int64_t total = 0
     for i in range(n):
-        total += bins[i] & -<int64_t>(sides[i] == LEFT)
+        total += bins[i] & -<int64_t>(sides[i] == LEFT)  # -1 has every bit set.
     return total
 
 
-cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n) noexcept nogil:
-    return total_vectors(bins, sides, n)
-
-
-cdef wide_void pool_vectors(
-    const Layout* layout, const int64_t* sums, Py_ssize_t n, const Scale* scale, Items* pooled
+cdef void pool_bins(
+    const BinLayout* layout, const int64_t* sums, Py_ssize_t n, const Scale* scale, Items* pooled
 ) noexcept nogil:
+    """Make an item of each of `n` bins, with values counted from the scale's centre."""
     cdef const int64_t* counts = sums + COUNT_PLANE * layout.plane
     cdef const int64_t* weights = sums + WEIGHT_PLANE * layout.plane if layout.weighted else counts
     cdef double* y = <double*>pooled.y
@@ -244,12 +233,13 @@ cdef wide_void pool_vectors(
     for i in range(n):
         weight[i] = weights[i] * weight_unit
         y[i] = sums[i] * sum_unit / (max(weights[i], 1) * weight_unit)
-    for i in range(n if layout.weighted else 0):
-        count[i] = counts[i]
+    if layout.weighted:  # Otherwise the counts are the weights.
+        for i in range(n):
+            count[i] = counts[i]
 
 
 cdef void pool_squares(
-    const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale,
+    const BinLayout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale,
     const Items* pooled, double* squares,
 ) noexcept nogil:
     """Each bin's squared gradients about the items' centre, taking its rows to weigh the same."""
@@ -260,10 +250,3 @@ cdef void pool_squares(
         shift = pooled.centre * (2 * pooled.y[i] - pooled.centre)
         shift *= pooled.weight[i] * pooled.weight[i] / max(pooled.count[i], 1)
         squares[i] = max(sums[i] * unit - shift, 0)
-
-
-cdef void pool_bins(
-    const Layout* layout, const int64_t* histogram, Py_ssize_t n, const Scale* scale, Items* pooled
-) noexcept nogil:
-    """Make an item of each of `n` bins, with values counted from the scale's centre."""
-    pool_vectors(layout, histogram, n, scale, pooled)

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from ..runtime.memory cimport Buffer
 
 cdef enum:
-    STRIPE = 1024
+    STRIPE = 1024  # Consecutive rows that one thread takes.
 
 
 cdef struct Span:

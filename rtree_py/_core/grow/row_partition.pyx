@@ -1,3 +1,4 @@
+# Built for each vector width.
 """One thread's share of the rows, sorted into the nodes of the tree being grown.
 
 A thread keeps the same rows for the whole fit, so they stay in its cache. The threads take
@@ -7,12 +8,12 @@ stripes of rows in turn, so that they share each node evenly even if the table i
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
-from ..runtime.intrinsics cimport flat_int, prefetch, wide_void
+from ..runtime.intrinsics cimport flat_int, prefetch
 from ..runtime.memory cimport allocate, extend
 
 cdef enum:
-    AHEAD = 192
-    CACHED_ROWS = 1 << 18
+    AHEAD = 192  # Rows between a fetch and its use: about the latency of memory.
+    CACHED_ROWS = 1 << 18  # The bins of so many fit a small second-level cache.
 
 ctypedef fused Bin:
     uint8_t
@@ -32,13 +33,13 @@ cdef flat_int partition_rows(
             prefetch(bins + rows[i + AHEAD])
         row = rows[i]
         side = goes_right[bins[row]]
-        rows[i - n_right] = spare[n_right] = row
+        rows[i - n_right] = spare[n_right] = row  # Both sides are written, so nothing branches.
         n_right += side
     memcpy(rows + n - n_right, spare, n_right * sizeof(uint32_t))
     return n - n_right
 
 
-cdef wide_void count_from(uint32_t first, uint32_t n, uint32_t* rows) noexcept nogil:
+cdef inline void count_from(uint32_t first, uint32_t n, uint32_t* rows) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         rows[i] = first + i

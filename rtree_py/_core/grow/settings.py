@@ -82,6 +82,7 @@ class Settings(NamedTuple):
     resampled: bool = False  # A row's count is its copies in a bootstrap sample.
     mtry: int = 0  # Terms drawn at each node; 0 takes all, in order.
     drawable: NDArray[np.int32] | None = None  # The terms that they are drawn from.
+    random_cuts: bool = False  # Histograms try one cut of a number at each node, drawn at random.
     sort_below: int = 0  # Nodes of up to this many rows sort the terms that they search.
     directions: NDArray[np.int8] | None = None
 

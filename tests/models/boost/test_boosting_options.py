@@ -1,5 +1,6 @@
 """Bins, bags, monotone terms, cross-validation, threads and reports."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib.pyplot as plt
@@ -266,3 +267,17 @@ def test_missing_values_have_no_direction(max_bins, direction, if_missing):
 def test_the_printout_names_the_class_that_the_link_is_for(load):
     boosted = rt.boost("US ~ Advertising", load("carseats"), num_trees=5)
     assert "bernoulli, for the log-odds of Yes against No" in str(boosted)
+
+
+def test_one_large_factor_does_not_enlarge_the_other_columns():
+    def peak_memory(n_levels):
+        random = np.random.default_rng(0)
+        table = {f"x{i}": random.random(20_000) < 0.5 for i in range(100)}
+        table |= {"g": pd.Categorical(np.arange(20_000) % n_levels), "y": random.random(20_000)}
+        tracemalloc.start()
+        rt.boost("y ~ .", table, num_trees=1, num_threads=1)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert peak_memory(17_000) < 1.5 * peak_memory(200)
