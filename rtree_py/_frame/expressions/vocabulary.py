@@ -50,7 +50,10 @@ def _seq(
     length = length_out or length
     if start and not (to or by or length):
         start, to = ONE, start
-    first, last = (float(learner.scalar(end or ONE, "an end of a sequence")) for end in (start, to))
+    first, last = (
+        float(learner.scalar(start or ONE, "from")),
+        float(learner.scalar(to or ONE, "to")),
+    )
     if not np.isfinite(last - first):
         raise learner.error("a sequence's ends are too far apart.")
     step = float(learner.scalar(by, "by")) if by else 1.0 if length or first <= last else -1.0
