@@ -33,5 +33,5 @@ class TreeSum:
     @property
     def n_scores(self) -> int:
         if self.values.ndim == 2:
-            return self.values.shape[1]
+            return int(self.values.shape[1])
         return 1 if self.start is None else len(self.start)
