@@ -15,10 +15,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
 
 from .._core.nodes.store import FloatArray
-from .text import PLAIN, measure, one_line
+from .._report.labels import one_line
+from .._report.nodes import PALETTE
+from .text import PLAIN, measure
 
-# Okabe and Ito's colours, which readers with colour blindness can tell apart.
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#555555")
 BLUE, RED = PALETTE[:2]
 GREY = "#808080"
 MOST_LEGEND_ENTRIES = 12

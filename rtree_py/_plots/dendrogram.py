@@ -11,19 +11,14 @@ from matplotlib.collections import LineCollection
 
 from .._core.nodes.store import FloatArray, IntArray, Tree
 from .._frame import Schema
-from .._report.labels import Room, describe_splits
+from .._report.labels import Room, describe_splits, one_line
+from .._report.nodes import main_classes, percent, shown_nodes
 from .._report.numbers import format_number
 from .canvas import BLUE, GREY, axes_or_new, size_in_points
-from .layout import GAP, Sketch, leading_splits
-from .text import PLAIN, Fitted, LabelFitter, measure, one_line
+from .layout import FONT_SIZE, GAP, Sketch, drawn_splits, smallest_font
+from .text import PLAIN, Fitted, LabelFitter, measure
 
-FONT_SIZE, SMALL_FONT, SMALLEST_FONT = 9.0, 6.0, 3.5
-WHOLE_LEAVES = 64  # A tree with more leaves than this shows only its top,
-TOP_LEAVES = 20  # which has this many tips,
-MOST_LEAVES = 256  # or up to this many if max_depth asks for them.
-USUAL_DEPTH, DEEPEST = 12, 64
 LEVEL_ROOM = Room(32, 32)
-MOST_SHARES = 4
 MARK_HEIGHT = 1.1
 
 
@@ -50,6 +45,8 @@ def plot_dendrogram(
 ) -> Axes:
     """Draw the tree; a row that meets a split's condition goes left."""
     leaf_text = leaf_labeller(tree, schema, label, digits)
+    if label == "yval" and tree.has_classes:
+        leaf_text = _with_telling_shares(tree, leaf_text)
     return draw_tree(tree, schema, leaf_text, uniform, fontsize, max_depth, ax).ax
 
 
@@ -68,12 +65,32 @@ def leaf_labeller(
         return lambda node: classes[tree.majority[node]]
 
     def shares(node: int) -> str:
-        row, shown = tree.shares[node], np.arange(len(classes))
-        if len(classes) > MOST_SHARES:
-            shown = np.argsort(-row, kind="stable")[: min(np.count_nonzero(row), MOST_SHARES)]
-        return "\n".join(f"{classes[i]} {row[i]:.{max(digits - 2, 1)}f}" for i in shown)
+        row = tree.shares[node]
+        return "\n".join(f"{classes[i]} {row[i]:.{max(digits - 2, 1)}f}" for i in main_classes(row))
 
     return shares
+
+
+def _with_telling_shares(tree: Tree, leaf_text: Callable[[int], str]) -> Callable[[int], str]:
+    def text(node: int) -> str:
+        own = tree.majority[node]
+        if node > 0 and _all_predict(tree, _sibling(tree, node), own):
+            return f"{leaf_text(node)}\n{percent(tree.shares[node, own])}"
+        return leaf_text(node)
+
+    return text
+
+
+def _sibling(tree: Tree, node: int) -> int:
+    left = tree.left[tree.layout.parent[node]]
+    return int(left + (node == left))
+
+
+def _all_predict(tree: Tree, node: int, label: int) -> bool:
+    """Whether all the leaves of a branch have this label, so that only shares tell them apart."""
+    first = tree.layout.place[node]
+    branch = tree.layout.preorder[first : first + 2 * tree.layout.n_leaves[node] - 1]
+    return bool((tree.majority[branch[tree.is_leaf[branch]]] == label).all())
 
 
 def draw_tree(
@@ -87,12 +104,7 @@ def draw_tree(
     below_tips: tuple[float, float] = (0.0, 0.0),
 ) -> Drawing:
     """Draw as much of the tree as can be read, leaving a box of `below_tips` ems at each tip."""
-    if max_depth is not None:
-        splits = leading_splits(tree, MOST_LEAVES - 1, min(max_depth, DEEPEST))
-    elif len(tree.nodes) < 2 * WHOLE_LEAVES:
-        splits = leading_splits(tree, WHOLE_LEAVES, DEEPEST)
-    else:
-        splits = leading_splits(tree, TOP_LEAVES - 1, USUAL_DEPTH)
+    splits = drawn_splits(tree, max_depth)
     labels = _Labels(tree, schema, splits, leaf_text, below_tips)
     sketch = labels.sketch(splits, uniform)
     largest = FONT_SIZE if fontsize is None else fontsize
@@ -106,9 +118,7 @@ def draw_tree(
         ax = axes_or_new(None, inches)
     else:
         room = np.array(size_in_points(axes_or_new(ax)))
-        # Tiny letters are worth it only if they save cutting the tree off.
-        is_cut_anyway = max_depth is None and len(sketch.nodes) < len(tree.nodes)
-        smallest = fontsize or (SMALL_FONT if is_cut_anyway else SMALLEST_FONT)
+        smallest = fontsize or smallest_font(tree, splits, max_depth)
         while splits and not _fits(sketch, room / smallest):
             splits = splits[: len(splits) * 7 // 8]
             sketch = labels.sketch(splits, uniform)
@@ -160,14 +170,11 @@ class _Labels:
         return max(width, self.below_tips[0]), mark + height + self.below_tips[1]
 
     def sketch(self, splits: list[int], uniform: bool) -> Sketch:
-        children = self.tree.left[np.array(splits, np.int64)]
-        nodes = np.append(0, np.column_stack([children, children + 1]))
-        left_of = {node: 1 + 2 * place for place, node in enumerate(splits)}
-        left = np.array([left_of.get(node, 0) for node in nodes.tolist()])
-        gains = (left > 0) * (1.0 if uniform else self.tree.removed_deviance[nodes])
+        nodes, left = shown_nodes(self.tree, splits)
+        gains = np.where(left > 0, 1.0 if uniform else self.tree.removed_deviance[nodes], 0.0)
         sizes = [
-            self.measure(self.conditions[node]) if node in left_of else self._tip_size(node)
-            for node in nodes.tolist()
+            self.measure(self.conditions[node]) if is_split else self._tip_size(node)
+            for node, is_split in zip(nodes.tolist(), left, strict=True)
         ]
         return Sketch(nodes, left, gains, np.array(sizes), sizes[0][0] + self.measure("yes")[0] + 1)
 

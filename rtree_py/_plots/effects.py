@@ -83,7 +83,7 @@ def plot_partial_dependence(
     values = np.asarray(table, np.float64).reshape(len(grid), -1)
     if isinstance(grid, pd.CategoricalIndex):
         ax = axes_or_new(
-            ax, (6.0, height_for_names(len(grid), 0.2 + 0.04 * min(values.shape[1], 6)))
+            ax, (6.0, height_for_names(len(grid), 0.14 + 0.04 * min(values.shape[1], 6)))
         )
         _sorted_dots(ax, grid, values, name, groups, band)
         return ax

@@ -6,30 +6,35 @@ subtrees are pushed together until their outlines meet, as in Reingold and Tilfo
 
 from dataclasses import dataclass
 from functools import cached_property
-from heapq import heappop, heappush
 
 import numpy as np
 
 from .._core.nodes.store import FloatArray, IntArray, Tree
+from .._report.nodes import leading_splits
 
+FONT_SIZE, SMALL_FONT, SMALLEST_FONT = 9.0, 6.0, 3.5
+WHOLE_LEAVES = 64  # A tree with more leaves than this shows only its top,
+TOP_LEAVES = 20  # which has this many tips,
+MOST_LEAVES = 256  # or up to this many if max_depth asks for them.
+USUAL_DEPTH, DEEPEST = 12, 64
 SLICE = 0.25  # An outline is a subtree's left and right edge in slices of this height.
 GAP = 0.3
 SHORTEST_BRANCH = 0.9
 SHORTEST_BAR = 2.0
 
 
-def leading_splits(tree: Tree, most: int, max_depth: int) -> list[int]:
-    """Up to `most` splits from the top, each after its parent, those that matter most first."""
-    splits: list[int] = []
-    waiting = [(0.0, 0, 0)]
-    while waiting and len(splits) < most:
-        _, depth, node = heappop(waiting)
-        offset = int(tree.nodes["offset"][node])
-        if offset and depth < max_depth:
-            splits.append(node)
-            for child in node + offset, node + offset + 1:
-                heappush(waiting, (-tree.deviance[child], depth + 1, child))
-    return splits
+def drawn_splits(tree: Tree, max_depth: int | None) -> list[int]:
+    if max_depth is not None:
+        return leading_splits(tree, MOST_LEAVES - 1, min(max_depth, DEEPEST))
+    if len(tree.nodes) < 2 * WHOLE_LEAVES:
+        return leading_splits(tree, WHOLE_LEAVES, DEEPEST)
+    return leading_splits(tree, TOP_LEAVES - 1, USUAL_DEPTH)
+
+
+def smallest_font(tree: Tree, splits: list[int], max_depth: int | None) -> float:
+    """Tiny letters are worth it only if they save cutting the tree off."""
+    is_cut_anyway = max_depth is None and 2 * len(splits) + 1 < len(tree.nodes)
+    return SMALL_FONT if is_cut_anyway else SMALLEST_FONT
 
 
 @dataclass(frozen=True)

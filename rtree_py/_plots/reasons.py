@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 
 from .._core.nodes.store import FloatArray, IntArray
 from .._frame import Term
+from .._report.labels import one_line
 from .._report.numbers import format_number
 from .canvas import (
     BLUE,
@@ -26,7 +27,7 @@ from .canvas import (
     place_values,
     size_in_points,
 )
-from .text import PLAIN, measure, one_line
+from .text import PLAIN, measure
 
 MOST_POINTS = 5000
 SWARM_BINS, SWARM_HEIGHT = 120, 0.4
@@ -188,7 +189,7 @@ def _value_text(term: Term, code: float) -> str:
         return (
             f"{code:.0f}"
             if float(code).is_integer() and abs(code) < 1e15
-            else format_number(code, 5)
+            else format_number(code, 6)
         )
     if term.levels:
         return one_line(term.levels[int(code)], 32)

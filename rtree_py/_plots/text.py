@@ -9,20 +9,10 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from .._report.labels import printable
-
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 LINE_HEIGHT = 1.3
 # On a screen, small letters snap to pixels and come out wider than their outlines.
 WIDENING, SIDE_MARGINS = 1.1, 0.5
-
-
-def one_line(value: Any, length: int = 60) -> str:
-    """Any name or label as one line, with its middle left out if it is very long."""
-    text = printable(str(value))
-    if len(text) <= length:
-        return text
-    return f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"
 
 
 def measure(text: str) -> tuple[float, float]:
@@ -41,6 +31,7 @@ class Fitted:
     text: Text
     em_width: float
     em_height: float
+    relative_size: float = 1.0
 
 
 class LabelFitter(Artist):
@@ -59,7 +50,9 @@ class LabelFitter(Artist):
         origin, corner = self.axes.transData.transform([(0, 0), (1, 1)])
         across, up = abs(corner - origin) * 72 / self.axes.figure.dpi
         for label in self.labels:
-            size = min(self.largest, label.em_width * across, label.em_height * up)
+            size = min(
+                self.largest * label.relative_size, label.em_width * across, label.em_height * up
+            )
             size = max(round(size, 2), 1.0)
             if size != label.text.get_fontsize():
                 label.text.set_fontsize(size)

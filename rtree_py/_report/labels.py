@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from string import ascii_lowercase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,12 @@ class Room(NamedTuple):
 
 
 def describe_splits(
-    tree: Tree, schema: Schema, splits: IntArray, pretty: int | None = 0, room: Room | None = None
+    tree: Tree,
+    schema: Schema,
+    splits: IntArray,
+    pretty: int | None = 0,
+    room: Room | None = None,
+    comma: str = ",",
 ) -> Sides:
     """Label `splits`: ``" < 2.45"``, ``": Bad,Medium or NA"``, ``" is not NA"`` and so on.
 
@@ -50,7 +55,7 @@ def describe_splits(
     """
     terms = tree.nodes["term"][splits].tolist()
     cuts = tree.nodes["cut"][splits].tolist()
-    colon, comma = (":", "") if pretty is None else (": ", ",")
+    colon, comma = (":", "") if pretty is None else (": ", comma)
     level_names: dict[int, Sequence[str]] = {}
     sides = Sides([], [], [])
     rules = tree.rules[splits].tolist()
@@ -82,13 +87,18 @@ def describe_splits(
 
 
 def branch_labels(
-    tree: Tree, schema: Schema, nodes: IntArray, pretty: int | None = 0, room: Room | None = None
+    tree: Tree,
+    schema: Schema,
+    nodes: IntArray,
+    pretty: int | None = 0,
+    room: Room | None = None,
+    comma: str = ",",
 ) -> list[str]:
     """The condition that leads to each of `nodes` from its parent."""
     below_root = nodes != 0
     parents = tree.layout.parent[nodes[below_root]]
     splits, split_of_node = np.unique(parents, return_inverse=True)
-    names, left, right = describe_splits(tree, schema, splits, pretty, room)
+    names, left, right = describe_splits(tree, schema, splits, pretty, room, comma)
     texts = ["root", *map(str.__add__, names + names, left + right)]
     choices = np.zeros(len(nodes), np.int64)
     is_right = nodes[below_root] - tree.left[parents]
@@ -100,7 +110,9 @@ def _listing(names: list[str], comma: str, room: int | None) -> str:
     text = comma.join(names)
     if room is None or len(text) <= room or len(names) < 3:
         return text
-    kept = max(bisect_right(list(accumulate(len(name) + 1 for name in names)), room - 8), 1)
+    kept = max(
+        bisect_right(list(accumulate(len(name) + len(comma) for name in names)), room - 8), 1
+    )
     return f"{comma.join(names[:kept])} +{len(names) - kept} more"
 
 
@@ -164,6 +176,14 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def one_line(value: Any, length: int = 60) -> str:
+    """Any name or label as one line, with its middle left out if it is very long."""
+    text = printable(str(value))
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"
 
 
 def has_levels(term: Term) -> bool:

@@ -63,7 +63,7 @@ def leaf_conditions(
 
 
 def rule_frame(tree: Tree, schema: Schema) -> pd.DataFrame:
-    """A row per leaf: its rule, n and yval, and for classes the share of that class, yprob."""
+    """A row per leaf: its rule, n and yval, and for classes that class's share, and each's."""
 
     @cache
     def cut_text(term: int, cut: float) -> str:
@@ -93,4 +93,8 @@ def rule_frame(tree: Tree, schema: Schema) -> pd.DataFrame:
     }
     if tree.has_classes:
         columns["yprob"] = tree.shares[leaves, tree.majority[leaves]]
+        classes = schema.response.classes or ()
+        if any(each in columns for each in classes):
+            classes = tuple(f"yprob_{name}" for name in schema.response.class_names)
+        columns |= zip(classes, tree.shares[leaves].T, strict=True)
     return pd.DataFrame(columns, index=node_index(tree, leaves))

@@ -39,10 +39,6 @@ def node_table_preview(tree: Tree, schema: Schema) -> str:
     )
 
 
-def node_table_html(tree: Tree, schema: Schema) -> str:
-    return preformatted(node_table_preview(tree, schema))
-
-
 def preformatted(text: str) -> str:
     # Notebooks typeset what stands between dollar signs, except inside <pre>.
     return f'<pre style="white-space: pre; overflow-x: auto">{escape(text)}</pre>'

@@ -118,3 +118,12 @@ def test_a_long_list_of_levels_is_counted():
         {"g": [f"g{i // 2:03}" for i in range(2000)], "y": np.arange(2000) // 1000}
     )
     assert "g: g000,g001,g002,g003 +496 more" in texts(rt.tree("y ~ g", table).plot())
+
+
+def test_leaves_that_share_a_label_show_their_shares():
+    x = np.repeat([0, 1, 2, 3], 1000)
+    bad = np.arange(4000) % 100 < np.array([1, 4, 11, 90])[x]
+    fit = rt.tree("y ~ x", {"x": x, "y": np.where(bad, "bad", "good")}, mindev=0)
+    ax = fit.plot()
+    assert {"good\n99%", "good\n96%", "good\n89%", "bad"} <= set(texts(ax))
+    assert_legible(ax)

@@ -21,7 +21,7 @@ def test_conditions_on_one_term_merge(load):
 
 def test_classes_and_the_root(load):
     first = rt.tree("Species ~ .", load("iris")).rules().iloc[0]
-    assert list(first) == ["Petal.Length < 2.45", 50, "setosa", 1]
+    assert list(first) == ["Petal.Length < 2.45", 50, "setosa", 1, 1, 0, 0]
     assert list(rt.tree("Species ~ 1", load("iris")).rules()["rule"]) == ["all rows"]
 
 
@@ -49,3 +49,12 @@ def test_each_rule_selects_the_rows_that_predict_sends_there(na_action):
     for node, rule in fit.rules()["rule"].items():
         selected = new.query(as_query(rule), engine="python")
         assert selected.index.equals(new.index[where == node]), rule
+
+
+def test_every_class_has_its_share(load):
+    fit = rt.tree("Species ~ .", load("iris"))
+    rules = fit.rules()
+    assert list(rules.columns) == ["rule", "n", "yval", "yprob", *fit.classes]
+    assert rules[fit.classes].to_numpy().tolist() == fit.yprob.loc[rules.index].to_numpy().tolist()
+    clashing = rt.tree("y ~ x", {"x": range(20), "y": ["y"] * 10 + ["n"] * 10}).rules()
+    assert clashing[["n", "yprob_n", "yprob_y"]].to_numpy().tolist() == [[10, 0, 1], [10, 1, 0]]

@@ -125,7 +125,7 @@ def test_labels_stay_text():
     fit = rt.tree("y ~ .", table, **OVERGROWN)
     assert len(body(str(fit))) == 3
     assert "\x1b" not in str(fit)
-    assert fit._repr_html_().count("<") == 2
+    assert not any(tag in fit._repr_html_() for tag in ("<i>", "</pre>", "\x1b"))
     assert "<i>" not in Report("<i>", [("<i>", "<i>")]).html()
 
 

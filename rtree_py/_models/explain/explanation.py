@@ -78,7 +78,7 @@ class Explanation(ReadOnly):
         *,
         row: Hashable | None = None,
         term: str | None = None,
-        top: int | None = 12,
+        top: int | None = 15,
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw all rows as a swarm, one row as a waterfall, or one term's effect.
@@ -123,8 +123,8 @@ class Explanation(ReadOnly):
     def _position(self, row: Hashable) -> int:
         found = np.arange(len(self._index))[self._index.get_loc(row) if row in self._index else []]
         if np.size(found) != 1:
-            count = f"{np.size(found)} rows" if np.size(found) else "no row"
-            raise ValueError(f"row must be one row's label in the index, and {count} has {row!r}")
+            count = f"{np.size(found)} rows have" if np.size(found) else "no row has"
+            raise ValueError(f"row must be one row's label in the index, and {count} {row!r}")
         return int(np.ravel(found)[0])
 
     def to_shap(self) -> Any:

@@ -46,16 +46,16 @@ class CrossValidation(PruningPath):
         sequence: Sequence,
         steps: IntArray,
         k: FloatArray,
-        method: str,
+        scoring: Scoring,
         losses: FloatArray,
         fold_weights: FloatArray,
     ) -> None:
-        super().__init__(sequence, steps, k, losses.sum(axis=0), method)
+        super().__init__(sequence, steps, k, losses.sum(axis=0), scoring.method)
         shares = fold_weights[:, None] / fold_weights.sum()
         # Each fold's loss over its share of the weight is an estimate of the whole.
         spread = np.hypot.reduce(np.sqrt(shares) * (losses / shares - self.dev), axis=0)
         self.se = spread / np.sqrt(len(losses) - 1)
-        self._fit = fit
+        self._fit, self._scoring = fit, scoring
         self._best = self._smallest_within(self.dev.min())
         self._best_1se = self._smallest_within(self.dev[self._best] + self.se[self._best])
         self.best_size = int(self.size[self._best])
@@ -74,6 +74,36 @@ class CrossValidation(PruningPath):
     def best_tree_1se(self) -> TreeFit:
         """The tree pruned to `best_size_1se`."""
         return self._fit._with_subtree(self._sequence.subtree(self._steps[self._best_1se]))
+
+    def cp_table(self) -> pd.DataFrame:
+        """rpart's table: a row per subtree from the smallest, with losses over the root's.
+
+        `CP` is the penalty from which the subtree is the best, `nsplit` its number of splits,
+        `rel error` its training loss, and `xerror` and `xstd` are `dev` and `se`. As in rpart,
+        the whole tree's `CP` is the limit that it was grown to, `mindev`.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> fit = rt.tree("accel ~ times", rt.datasets.load("mcycle"))
+        >>> rt.cv_tree(fit, seed=1).cp_table().head(2).round(2)
+             CP  nsplit  rel error  xerror  xstd
+        1  0.35       0       1.00    1.01  0.11
+        2  0.27       1       0.65    0.64  0.07
+        """
+        sequence = self._sequence
+        training = sequence.losses(self._scoring.on_training(sequence.tree))
+        root = training[-1] or 1.0
+        floor = min([self._fit.control.mindev, *sequence.k[1:2] / root])
+        columns = {
+            "CP": np.where(self.k == -np.inf, floor, self.k / root),
+            "nsplit": self.size - 1,
+            "rel error": training[self._steps] / root,
+            "xerror": self.dev / root,
+            "xstd": self.se / root,
+        }
+        table = pd.DataFrame(columns).iloc[np.argsort(-self.k, kind="stable")]
+        return table.set_axis(pd.RangeIndex(1, len(table) + 1))
 
     def _columns(self) -> dict[str, Any]:
         return super()._columns() | {"se": self.se}
@@ -224,6 +254,4 @@ def cv_tree(
             score_folds, trial, range(n_folds), threads=threads, executor=executor, advance=advance
         )
     losses, weights = zip(*(scored for batch in batches for scored in batch), strict=True)
-    return CrossValidation(
-        fit, sequence, steps, k, scoring.method, np.array(losses), np.array(weights)
-    )
+    return CrossValidation(fit, sequence, steps, k, scoring, np.array(losses), np.array(weights))

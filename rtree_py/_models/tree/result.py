@@ -65,7 +65,7 @@ class TreeFit(Model):
         return _report.node_table_preview(self._tree, self._schema)
 
     def _repr_html_(self) -> str:
-        return _report.node_table_html(self._tree, self._schema)
+        return _report.outline_html(self._tree, self._schema)
 
     def to_string(
         self, *, digits: int = 4, pretty: int | None = 0, all_levels: bool = False
@@ -286,6 +286,9 @@ class TreeFit(Model):
     def rules(self) -> pd.DataFrame:
         """A row per leaf, with its merged conditions, size and prediction.
 
+        For classes, `yprob` is the predicted class's share, and each class's share follows under
+        its label; or under ``yprob_label``, if a class is named like one of the other columns.
+
         Examples
         --------
         >>> import rtree_py as rt
@@ -308,6 +311,7 @@ class TreeFit(Model):
     def plot(
         self,
         *,
+        style: str = "dendrogram",
         label: str | None = "yval",
         uniform: bool = False,
         digits: int = 4,
@@ -315,14 +319,16 @@ class TreeFit(Model):
         max_depth: int | None = None,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw the labelled dendrogram.
+        """Draw the tree.
 
         Parameters
         ----------
+        style : {"dendrogram", "boxes"}
+            R's picture; or a coloured box for every node, with the conditions on the branches.
         label : {"yval", "yprob", None}
-            What a leaf shows: its value or class, its class shares, or nothing.
+            What a dendrogram's leaf shows: its value or class, its class shares, or nothing.
         uniform : bool
-            Give every branch one length, instead of the deviance that its split removes.
+            Give a dendrogram's branches one length, not the deviance that their splits remove.
         digits : int
         fontsize : float, optional
         max_depth : int, optional
@@ -336,15 +342,17 @@ class TreeFit(Model):
         """
         from ... import _plots
 
+        label, uniform = checked_label(label), flag("uniform", uniform)
+        shared: dict[str, Any] = {
+            "digits": checked_digits(digits),
+            "fontsize": None if fontsize is None else number("fontsize", fontsize, 1, 200),
+            "max_depth": optional_whole_number("max_depth", max_depth, 0),
+            "ax": ax,
+        }
+        if one_of("style", style, "dendrogram", "boxes") == "boxes":
+            return _plots.plot_boxes(self._tree, self._schema, **shared)
         return _plots.plot_dendrogram(
-            self._tree,
-            self._schema,
-            label=checked_label(label),
-            uniform=flag("uniform", uniform),
-            digits=checked_digits(digits),
-            fontsize=None if fontsize is None else number("fontsize", fontsize, 1, 200),
-            max_depth=optional_whole_number("max_depth", max_depth, 0),
-            ax=ax,
+            self._tree, self._schema, label=label, uniform=uniform, **shared
         )
 
     def _tree_sum(self) -> TreeSum:

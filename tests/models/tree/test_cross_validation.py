@@ -119,3 +119,33 @@ def test_an_aggregated_table_cross_validates_like_its_cases():
     cases = cells.loc[cells.index.repeat(cells["n"])].reset_index()
     assert cv.best_size == 2
     assert cv.dev[0] == pytest.approx(rt.cv_tree(rt.tree("y ~ x", cases), seed=0).dev[0], rel=0.01)
+
+
+def test_the_cp_table_has_rparts_columns_and_scale(load):
+    """The recorded rows are from rpart(accel ~ times, mcycle, minsplit = 10, minbucket = 5)."""
+    fit = rt.tree("accel ~ times", load("mcycle"))
+    cv = rt.cv_tree(fit, seed=1)
+    table, root = cv.cp_table(), fit.frame["dev"][1]
+    assert list(table.columns) == ["CP", "nsplit", "rel error", "xerror", "xstd"]
+    recorded = [
+        [0.350721, 0, 1],
+        [0.271788, 1, 0.649279],
+        [0.095322, 2, 0.377491],
+        [0.038295, 3, 0.28217],
+        [0.023638, 4, 0.243874],
+        [0.017449, 5, 0.220236],
+        [0.011296, 6, 0.202787],
+        [0.01, 7, 0.191491],
+    ]
+    np.testing.assert_allclose(table.iloc[:, :3], recorded, atol=1e-6)
+    np.testing.assert_allclose(table[["xerror", "xstd"]][::-1].T * root, [cv.dev, cv.se])
+    for cp, nsplit in zip(table["CP"], table["nsplit"], strict=True):
+        assert rt.prune_tree(fit, k=cp * root).n_leaves == nsplit + 1
+
+
+def test_the_cp_table_counts_errors_when_they_were_cross_validated(load):
+    fit = rt.tree("Species ~ .", load("iris"))
+    table = rt.cv_tree(fit, method="misclass", seed=1).cp_table()
+    expected = [[0.5, 0, 1], [0.44, 1, 0.5], [0.02, 2, 0.06], [0, 3, 0.04], [0, 5, 0.04]]
+    np.testing.assert_allclose(table.iloc[:, :3], expected, atol=1e-12)
+    assert rt.cv_tree(rt.snip_tree(fit, 1), seed=1).cp_table()["rel error"].tolist() == [1]
