@@ -149,9 +149,9 @@ class Columns:
         """The expression, behind the checks of all the columns that have been read."""
         dialect, faults = self.dialect, dict(self._faults)
         for name, column in self._texts.items():
-            faults[name, "must hold its levels as varying text"] = column.is_misread()
-            if dialect.title == "DuckDB" and name.lower() == "user":
-                faults[name, "is missing"] = f"{column.text} = 'duckdb'"  # It is also a function.
+            faults[name, "must hold its levels as text, unpadded"] = column.is_misread()
+            if dialect.built_in_text and name.lower() == dialect.built_in_text[0]:
+                faults[name, "is missing"] = column.among(dialect.built_in_text[1:])
         for name, cuts in self._cuts.items():
             if dialect.is_short_float and (doubtful := _doubtful_floats(cuts)):
                 quoted, listed = dialect.name(name), ", ".join(map(dialect.double, doubtful))

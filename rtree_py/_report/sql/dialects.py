@@ -34,6 +34,8 @@ def _mysql_string(text: str) -> str:
 class Dialect:
     title: str
     most_bytes: int = 1_000_000_000
+    #: Planning a query takes memory for each split.
+    most_splits: int = 500_000
     #: Of the CASEs in a tree on plain columns, with room left for the query around.
     deepest_nesting: int = 20
 
@@ -43,6 +45,8 @@ class Dialect:
     name_key: Callable[[str], object] = str.lower
     #: Names that find something else if the table has no such column.
     built_in_names: tuple[str, ...] = ()
+    #: Such a name that is too common to refuse, and the text that it finds.
+    built_in_text: tuple[str, str] | None = None
 
     # Numbers.
     literal: str = "{0}"
@@ -144,11 +148,13 @@ DIALECTS = {
     ),
     "duckdb": Dialect(
         title="DuckDB",
+        most_splits=200_000,  # At about 20 kB each.
         built_in_names=(
             *("rowid", "localtime", "localtimestamp", "current_date", "current_time"),
             *("current_timestamp", "current_catalog", "current_schema", "current_role"),
             *("current_user", "session_user"),
         ),
+        built_in_text=("user", "duckdb"),
         without_nan="NULLIF({0}, 'NaN')",
         item="[{1}][{0}]",
         text='CAST({0} AS VARCHAR) COLLATE "C"',

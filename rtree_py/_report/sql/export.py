@@ -20,7 +20,6 @@ from .splits import Splits, splits_on
 from .terms import Translator
 from .trees import case
 
-MOST_SPLITS = 500_000
 LONGEST_SUM = 32  # A chain of additions is as deep as it is long, and 1,000 is too deep.
 CLASS_SLOTS = 1024
 
@@ -64,8 +63,7 @@ class _Writer:
         self.double = cache(dialect.double)
         self.n_splits = (len(model.trees.nodes) - len(model.trees)) // 2
         self.n_scores = model.n_scores
-        if self.n_splits > MOST_SPLITS:
-            raise self._too_large(f"databases cannot plan more than about {MOST_SPLITS:,} splits")
+        self._check_splits(self.n_splits)
 
         used = [at for at in np.unique(model.trees.nodes["term"]).tolist() if at >= 0]
         self.terms = {at: schema.terms[at] for at in used}
@@ -75,6 +73,9 @@ class _Writer:
         for at, term in self.terms.items():
             with _translating(term):
                 self.splits[at] = splits_on(model.trees, model.stops, self.sql, term, at)
+        if len(model.trees) == 1:  # An ensemble's size is checked from tree to tree.
+            counts = np.bincount(model.trees.nodes["term"] + 1)[1:]
+            self.check_size(sum(counts[at] * each.width for at, each in self.splits.items()))
         # A computed term nests too, and so do the sums and the link.
         is_plain = all(splits.is_plain for splits in self.splits.values())
         is_alone = len(model.trees) == 1 and model.link == "identity"
@@ -92,6 +93,11 @@ class _Writer:
             "Fit fewer or smaller trees."
         )
 
+    def _check_splits(self, written: int) -> None:
+        if written > self.dialect.most_splits:
+            repeats = f" (its classes repeat them, to {written:,})" * (written > self.n_splits)
+            raise self._too_large(f"a query may have {self.dialect.most_splits:,}{repeats}")
+
     def check_size(self, n_bytes: float) -> None:
         if n_bytes > self.dialect.most_bytes:
             raise self._too_large(
@@ -102,11 +108,9 @@ class _Writer:
     def score(self, output: int, copies: int = 1) -> str:
         """`copies` is how many scores the whole expression has, to foresee its size."""
         model, trees = self.model, self.model.trees
-        if copies * self.n_splits > MOST_SPLITS * (1 if model.outputs is None else self.n_scores):
-            raise self._too_large(
-                f"databases cannot plan more than about {MOST_SPLITS:,} splits, while the classes "
-                f"need {copies} sums of trees"
-            )
+        self._check_splits(
+            copies * self.n_splits // (1 if model.outputs is None else self.n_scores)
+        )
         values = model.values if model.values.ndim == 1 else model.values[:, output]
         values = values if model.value_rows is None else values[model.value_rows]
         if not model.stops:

@@ -39,11 +39,13 @@ ARITHMETIC = {
     "remainder": "CASE WHEN {1} <> 0 THEN {fmod} + {1} * " + _WRAPS + " END",
     "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
     "exp2": "POWER(2, {0})",
-    "expm1": "CASE WHEN ABS({0}) < 1e-5 THEN {0} + {0} * {0} * (3 + {0}) / 6 ELSE EXP({0}) - 1 END",
+    "expm1": "CASE WHEN EXP({0}) = 1 THEN {0}"
+    " WHEN ABS({0}) < 1 THEN (EXP({0}) - 1) * {0} / LN(EXP({0})) ELSE EXP({0}) - 1 END",
     "log": _logarithm("{0}"),
     "log2": _logarithm("{0}", 2),
     "log10": _logarithm("{0}", 10),
-    "log1p": "CASE WHEN ABS({0}) < 1e-5 THEN {0} - {0} * {0} * (3 - 2 * {0}) / 6"
+    "log1p": "CASE WHEN 1 + {0} = 1 THEN {0}"
+    " WHEN ABS({0}) < 1 THEN LN(1 + {0}) * {0} / (1 + {0} - 1)"
     f" ELSE {_logarithm('(1 + {0})')} END",
     "arcsin": "CASE WHEN ABS({0}) <= 1 THEN ASIN({0}) END",
     "arccos": "CASE WHEN ABS({0}) <= 1 THEN ACOS({0}) END",
@@ -51,6 +53,8 @@ ARITHMETIC = {
     **dict.fromkeys(("radians", "deg2rad"), "({0} * (PI() / 180))"),
     **dict.fromkeys(("degrees", "rad2deg"), "({0} * (180 / PI()))"),
 }
+#: Those that are built from others, and so differ from NumPy's in the last bits.
+APPROXIMATE = ("expm1", "log1p", "log2", "log10")
 #: These compare their operands, which must therefore be free of NaN.
 COMPARING = {
     "divide": "CASE WHEN {1} <> 0 THEN {0} / {1} " + _BY_ZERO,

@@ -41,6 +41,8 @@ class Splits:
 
     #: Whether the tests only compare a column.
     is_plain: bool
+    #: About the length of the shortest test.
+    width: int
 
     def __init__(self, trees: Trees, stops: bool) -> None:
         self.trees, self.stops = trees, stops
@@ -73,6 +75,7 @@ class NumberSplits(Splits):
             self.value = sql.columns.number(expression.name, cuts=cuts.tolist())
         else:
             self.value = sql.number(expression, outermost=True)
+        self.width = len(self.value)
         self.present_value = self.dialect.without_nan.format(self.value)
         template = self.dialect.one_of_many if len(trees.nodes) > 2 * MANY_CUTS else "{0}"
         self.literals = {
@@ -82,13 +85,12 @@ class NumberSplits(Splits):
 
     def at(self, node: int, rule: int, cut: float, side: int, known: Any) -> Tests:
         missing = None if known else self.missing_side(rule)
-        # A database that keeps NaN holds it for the largest number.
-        nan_is_right = missing in (None, STOP) or (side, missing) == (0, 1)
         if math.isnan(cut):
             goes = FALSE if side else f"{self.present_value} IS NOT NULL"
             goes = f"({goes} OR {self.present_value} IS NULL)" if missing == side else goes
         else:
-            value = self.value if nan_is_right else self.present_value
+            # A database that keeps NaN holds it for the largest number, and sends it right.
+            value = self.present_value if missing == 0 else self.value
             goes = f"{value} {'>=' if side else '<'} {self.literals[cut]}"
             goes = f"COALESCE({goes}, {TRUE})" if missing == side else goes
         stops = f"{self.present_value} IS NULL" if missing == STOP else ""
@@ -117,6 +119,7 @@ class LevelSplits(Splits):
             case _:
                 self.is_plain = False
         sql.member(expression, levels)  # What cannot be written is refused before any tree.
+        self.width = len(sql.member(expression, levels[:1]))
 
     def _sides(self, node: int, rule: int, cut: float) -> NDArray[np.int8]:
         sides = np.full(len(self.levels) + 1, self.unplaced_side(rule), np.int8)

@@ -16,9 +16,8 @@ import numpy as np
 import pandas as pd
 
 from ..._frame import Call, Column, Constant, Expression, OwnCall
-from ..._frame.columns.vectors import LEVELLED, TEMPORAL, Vector, from_constants, level_name
+from ..._frame.columns.vectors import LEVELLED, TEMPORAL, from_constants, level_name
 from ..._frame.expressions.expression import nodes
-from ..._frame.expressions.functions import FUNCTIONS
 from .columns import Columns
 from .dialects import FALSE, TRUE, Untranslatable, is_not_true
 from .functions import (
@@ -32,9 +31,11 @@ from .functions import (
     OF_TIMES,
     RATIOS,
 )
+from .ranges import Range, bins_as_ranges, is_approximate, rounded_to, with_leeway
 
 LONGEST_TERM = 200_000  # Templates repeat their operands, so deep nesting grows fast.
 _TESTS = {*COMPARISONS, *LOGIC, "is_missing", "isin", "isfinite", "isinf"}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def kind_of(node: Expression) -> str:
@@ -232,6 +233,15 @@ class Translator:
     def _compare(self, sign: str, left: Expression, right: Expression) -> str:
         kinds = kind_of(left), kind_of(right)
         if not set(kinds) & set(LEVELLED):
+            match left, right:
+                case Constant(float()), _ if is_approximate(right):
+                    return self._compare(_MIRRORED.get(sign, sign), right, left)
+                case _, Constant(float(value)) if is_approximate(left) and value % 1 > 0:
+                    low, high = (self.dialect.double(with_leeway(s, value)) for s in (">=", "<="))
+                    ends = f"{self._known(left)} BETWEEN {low} AND {high}"
+                    constant = self._known(right)
+                    snapped = f"CASE WHEN {ends} THEN {constant} ELSE {self._known(left)} END"
+                    return f"({snapped} {sign} {constant})"
             return f"({self._known(left)} {sign} {self._known(right)})"
         if set(kinds) & set(TEMPORAL):
             time = left if kinds[0] in TEMPORAL else right
@@ -267,7 +277,7 @@ class Translator:
             case Call("cut", (x, Constant(breaks), Constant(labels), right, closed)):
                 is_right, is_closed = right == Constant(True), closed == Constant(True)
                 bins = self._find(labels, wanted)
-                return self._within(x, _bins_as_ranges(breaks, bins, is_right, is_closed))
+                return self._within(x, bins_as_ranges(breaks, bins, is_right, is_closed))
             case Call("text", (x,)):
                 return self.member(x, wanted)
             case Call("where", (test, yes, no)):
@@ -280,7 +290,7 @@ class Translator:
         values = [value for value in values if value is not None]
         match node:
             case Call("signif", (x, Constant(digits))):
-                return self._within(x, _rounded_to(values, digits))
+                return self._within(x, rounded_to(values, digits))
         return self._among(node, values)
 
     def _find(self, levels: Sequence[Any], wanted: Sequence[Any]) -> list[int]:
@@ -295,7 +305,9 @@ class Translator:
         return sorted({at for key in keys for at in positions.get(key, ())})
 
     def _among(self, node: Expression, values: Sequence[Any]) -> str:
-        if self.dialect.infinity is None:
+        if is_approximate(node):
+            return self._within(node, [(">=", value, "<=", value) for value in values])
+        if self.dialect.infinity is None and isinstance(node, Column):
             values = [value for value in values if value not in (math.inf, -math.inf)]
         if not values:
             return FALSE
@@ -323,14 +335,16 @@ class Translator:
                 return self._among(Column(column.name, "datetime", zone=zone), levels)
         return self.columns.among(column.name, list(map(level_name, levels)))
 
-    def _within(self, node: Expression, ranges: list[tuple[str, float, str, float]]) -> str:
+    def _within(self, node: Expression, ranges: list[Range]) -> str:
         x, cases = self._known(node), []
         for above, low, below, high in ranges:
             if self.dialect.infinity is None:
-                if low == math.inf or high == -math.inf:
+                if isinstance(node, Column) and math.inf in (low, -high):
                     continue
                 above, low = (">=", -sys.float_info.max) if low == -math.inf else (above, low)
                 below, high = ("<=", sys.float_info.max) if high == math.inf else (below, high)
+            if is_approximate(node):
+                low, high = with_leeway(above, low), with_leeway(below, high)
             limits = self.dialect.double(low), self.dialect.double(high)
             cases.append(f"WHEN {x} {above} {limits[0]} AND {x} {below} {limits[1]} THEN {TRUE}")
         return f"CASE {' '.join(cases)} ELSE {FALSE} END" if cases else FALSE
@@ -372,34 +386,3 @@ def _read_level(level: Any, kind: str) -> Any:
     except ValueError:
         return None
     return value if level_name(value) == level and not pd.isna(value) else None
-
-
-def _bins_as_ranges(
-    breaks: Sequence[float], bins: list[int], right: bool, closed: bool
-) -> list[tuple[str, float, str, float]]:
-    chosen, ranges = set(bins), []
-    starts = [at for at in bins if at - 1 not in chosen]
-    ends = [at + 1 for at in bins if at + 1 not in chosen]
-    for start, end in zip(starts, ends, strict=True):
-        above = ">=" if not right or (closed and start == 0) else ">"
-        below = "<=" if right or (closed and end == len(breaks) - 1) else "<"
-        ranges.append((above, breaks[start], below, breaks[end]))
-    return ranges
-
-
-def _rounded_to(values: Sequence[float], digits: int) -> list[tuple[str, float, str, float]]:
-    """For each value, the range that `signif` rounds to it, by bisection."""
-
-    def rounds_to_value(x: Any) -> Any:
-        with np.errstate(all="ignore"):
-            return FUNCTIONS["signif"].run(Vector("number", x), digits).values == wanted
-
-    wanted = np.array(values, np.float64)
-    inside = np.array([wanted, wanted])
-    outside = inside * [[0.5], [2]]
-    for _ in range(64):
-        middle = inside / 2 + outside / 2
-        is_inside = rounds_to_value(middle)
-        inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
-    ends = np.sort(inside, axis=0).T[rounds_to_value(wanted)]
-    return [(">=", low, "<=", high) for low, high in ends.tolist()]

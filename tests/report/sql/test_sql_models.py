@@ -114,6 +114,13 @@ def test_a_forests_tree_follows_the_heavier_child(database):
         )
 
 
+def test_the_expression_can_choose_rows(database):
+    fit = rt.tree("y ~ x + g + log(k + 1, 3) + d", mixed(200, 0), max_leaves=20, **OVERGROWN)
+    database.load(NEW)
+    query = f"SELECT COUNT(*) FROM scored WHERE {fit.to_sql(database.dialect)} > 0"
+    assert database.execute(query)[0][0] == (fit.predict(NEW) > 0).sum()
+
+
 def test_a_single_node(database, load):
     assert_exports(database, rt.tree("Species ~ 1", load("iris")), load("iris"))
 
@@ -158,15 +165,21 @@ def test_the_text_grows_in_step_with_a_tree_on_many_levels(term, database):
     database.assert_equals_predict(fit, pd.DataFrame({"o": [*levels[::9], None, "unseen"]}))
 
 
-def test_a_model_past_the_limits_is_refused_with_its_size(monkeypatch):
+def test_a_model_past_the_limits_is_refused_with_its_size():
     name = "a long name " * 50
     table = pd.DataFrame({name: np.arange(2000.0), "y": np.arange(2000.0)})
     forest = rt.random_forest("y ~ .", table, num_trees=100, seed=1)
     with pytest.raises(ValueError, match=r"100 trees with [\d,]+ splits.*about \d\d MB.* 16 MB"):
         forest.to_sql("mysql")
-    monkeypatch.setattr("rtree_py._report.sql.export.MOST_SPLITS", 1000)
-    with pytest.raises(ValueError, match=r"DuckDB: it has 100 trees with [\d,]+ splits"):
-        forest.to_sql("duckdb")
+    table["y"] %= 3
+    classes = rt.random_forest("factor(y) ~ .", table, num_trees=100, seed=1)
+    with pytest.raises(ValueError, match=r"DuckDB: it has 100 trees.*200,000 .its classes repeat"):
+        classes.to_sql("duckdb")
+    fit = rt.tree(
+        "y ~ round(log1p(x), 9)", {"x": np.arange(40_000.0), "y": np.arange(40_000)}, **OVERGROWN
+    )
+    with pytest.raises(ValueError, match=r"39,999 splits.* MB"):
+        fit.to_sql("mysql")
 
 
 def test_bad_arguments(load):

@@ -193,9 +193,10 @@ def test_decimals_and_long_integers(database):
 
 
 @pytest.mark.parametrize("term", ["x + z", "I(x * z) + sqrt(x) + pmin(x, z) + round(x, 1)"])
-def test_nan_and_infinity(term, database):
+@pytest.mark.parametrize("na_action", ["keep", "omit"])
+def test_nan_and_infinity(term, na_action, database):
     training = mixed(200, 0).replace({"x": {3: np.inf, -3: -np.inf}})
-    fit = rt.tree(f"y ~ {term}", training, **OVERGROWN)
+    fit = rt.tree(f"y ~ {term}", training, na_action=na_action, **OVERGROWN)
     values = [np.nan, 1e300, 0] if database.dialect == "mysql" else [np.nan, np.inf, -np.inf, 0]
     new = pd.DataFrame({"x": np.resize(values, 200), "z": training["z"]})
     database.load(new)

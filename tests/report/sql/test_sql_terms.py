@@ -71,6 +71,25 @@ def test_a_remainder_is_exact_or_an_error(database):
         database.assert_equals_predict(fitted("I(x %% 0.1)"), NEW)
 
 
+@pytest.mark.parametrize("function", ["log2", "log10", "log1p", "expm1"])
+def test_a_value_that_was_learned_finds_its_own_rows(function, database):
+    table = pd.DataFrame({"v": np.arange(1, 62) / 7, "y": np.arange(61.0)})
+    f = f"{function}(v)"
+    shares = np.arange(1, 10) / 10
+    for terms in (
+        f"factor({f})",
+        f"cut({f}, quantile({f}, seq(0, 1, 0.05)))",
+        " + ".join(f"I({f} > quantile({f}, {share}))" for share in shares),
+        " + ".join(f"I(quantile({f}, {share}) <= {f})" for share in shares),
+    ):
+        database.assert_equals_predict(rt.tree(f"y ~ {terms}", table, **OVERGROWN), table)
+
+
+def test_an_infinite_level_is_refused_where_there_is_no_infinity():
+    with pytest.raises(ValueError, match="infinity"):
+        fitted("factor(1 / k)").to_sql("mysql")
+
+
 def test_a_time_exactly_at_a_cut(database):
     times = pd.Series(pd.to_datetime(["2020-01-01 23:59:59.4", "2020-01-02 00:00:01.6"]))
     new = pd.Series(pd.date_range("2020-01-01 23:59:59", periods=60, freq="50ms"))
