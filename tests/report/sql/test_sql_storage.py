@@ -12,7 +12,7 @@ from sql_databases import OVERGROWN, mixed
 import rtree_py as rt
 from rtree_py._report import DIALECTS
 
-pytestmark = pytest.mark.filterwarnings("ignore:Levels never seen")
+pytestmark = pytest.mark.filterwarnings("ignore:Levels never seen", "ignore:.*look alike")
 
 
 def column(values):
