@@ -55,6 +55,13 @@ def optional_whole_number(
     return None if value is None else whole_number(name, value, low, high)
 
 
+def terms_to_try(mtry: object, n_terms: int) -> int:
+    """`mtry` is a count of the terms, or as a float of up to 1, a share of them."""
+    if isinstance(mtry, Real) and not isinstance(mtry, Integral) and float(mtry) <= 1:
+        return min(max(round(number("mtry", mtry, 0, above=True) * n_terms), 1), n_terms)
+    return whole_number("mtry", mtry, 1, n_terms)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
