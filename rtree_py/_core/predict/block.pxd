@@ -1,5 +1,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 
+from ..nodes.node cimport Store
+
 cdef enum:
     BLOCK_ROWS = 256  # A few terms of so many rows stay in the first cache.
 
@@ -13,6 +15,10 @@ cdef struct Block:
     Py_ssize_t stride
     # No value is missing, and no split is on levels. Term -1, which leaves read, is then all NaN.
     bint plain
+
+
+cdef inline Py_ssize_t nodes_in(const Store* store, Py_ssize_t tree) noexcept nogil:
+    return store.starts[tree + 1] - store.starts[tree]
 
 
 cdef inline Py_ssize_t rows_in_mask(

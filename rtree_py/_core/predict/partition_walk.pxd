@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from ..data.columns cimport Column, Columns
+from ..data.columns cimport Columns
 from ..runtime.memory cimport Buffer
 from ..nodes.node cimport Store
 
@@ -31,9 +31,6 @@ cdef struct Spread:
 cdef class Descent:
     cdef Columns columns
     cdef bint stop
-    cdef Column* terms  # The columns, or the rows that are held from `first_held` on.
-    cdef double* held
-    cdef Py_ssize_t first_held
     cdef uint32_t* lists[2]  # A group is read from one, and its children are written to the other.
     cdef uint32_t* stragglers
     cdef Buffer sides
@@ -44,7 +41,6 @@ cdef class Descent:
     cdef Py_ssize_t root, first_row, n_stragglers
     cdef int64_t* ends
 
-    cdef void hold(self, Py_ssize_t first_row, Py_ssize_t n_rows) noexcept nogil
     cdef int descend(
         self, const Store* store, Py_ssize_t tree, Py_ssize_t first_row, const uint32_t* rows,
         Py_ssize_t n_rows, int64_t* ends,

@@ -8,7 +8,7 @@ The values are read where they lie, and only those that a row's path asks for.
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from ..data.columns cimport from_row, value_at
+from ..data.columns cimport Column, from_row, value_at
 from ..runtime.fast_math cimport bits_of, value_of
 from ..runtime.intrinsics cimport prefetch
 from ..runtime.memory cimport allocate, extend
@@ -87,31 +87,14 @@ cdef inline void fetch_below(const Store* store, Py_ssize_t node) noexcept nogil
 cdef class Descent:
     """One thread's room for up to `capacity` rows of the columns.
 
-    With `stop`, a row for which a split learned no side ends there. With `holds`, the rows are
-    copied side by side before they descend, which pays if many trees will read them.
+    With `stop`, a row for which a split learned no side ends there.
     """
 
-    def __init__(self, Columns columns, Py_ssize_t capacity, bint stop, bint holds=False):
-        cdef Py_ssize_t term, width = columns.n_terms
-        self.columns, self.terms, self.stop = columns, columns.terms, stop
+    def __init__(self, Columns columns, Py_ssize_t capacity, bint stop):
+        self.columns, self.stop = columns, stop
         self.memory, self.sides = [], Buffer(sizeof(int64_t))
         self.stragglers = <uint32_t*>allocate(self.memory, 3 * capacity, sizeof(uint32_t))
         self.lists[0], self.lists[1] = self.stragglers + capacity, self.stragglers + 2 * capacity
-        if holds:
-            self.held = <double*>allocate(self.memory, capacity * width, sizeof(double))
-            self.terms = <Column*>allocate(self.memory, width, sizeof(Column))
-            for term in range(width):
-                self.terms[term] = Column(<char*>(self.held + term), width * sizeof(double))
-
-    cdef void hold(self, Py_ssize_t first_row, Py_ssize_t n_rows) noexcept nogil:
-        """Make ready for descents of these rows."""
-        cdef Py_ssize_t row, term, width = self.columns.n_terms
-        if self.held == NULL:
-            return
-        self.first_held = first_row
-        for row in range(n_rows):
-            for term in range(width):
-                self.held[row * width + term] = value_at(self.columns.terms[term], first_row + row)
 
     cdef int descend(
         self, const Store* store, Py_ssize_t tree, Py_ssize_t first_row, const uint32_t* rows,
@@ -125,7 +108,7 @@ cdef class Descent:
         cdef uint32_t* target
         cdef bint left_first
         self.store, self.root = store, store.starts[tree]
-        self.first_row, self.ends, self.n_stragglers = first_row - self.first_held, ends, 0
+        self.first_row, self.ends, self.n_stragglers = first_row, ends, 0
         stack[0] = Group(0, 0, n_rows, rows)
         while waiting:
             waiting -= 1
@@ -164,7 +147,7 @@ cdef class Descent:
         cdef Py_ssize_t i, node = self.root + group.node
         cdef Node split = self.store.nodes[node]
         cdef uint8_t rule = self.store.rules[node]
-        cdef Column x = from_row(self.terms[split.term], self.first_row)
+        cdef Column x = from_row(self.columns.terms[split.term], self.first_row)
         cdef int if_unknown = UNKNOWN if self.stop else heavier_side(rule)
         cdef const int32_t* listed
         cdef Spread spread = Spread(NULL, 0, mask_levels())
@@ -216,7 +199,7 @@ cdef class Descent:
     cdef void finish_stragglers(self) noexcept nogil:
         """They take a step each in turn, so that their loads overlap."""
         cdef Store store = self.store[0]
-        cdef const Column* terms = self.terms
+        cdef const Column* terms = self.columns.terms
         cdef uint32_t* rows = self.stragglers
         cdef int64_t* ends = self.ends
         cdef Py_ssize_t i, node, kept, n = self.n_stragglers, first = self.first_row

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from .block cimport BLOCK_ROWS, Block, rows_in_mask
+from .block cimport BLOCK_ROWS, Block, nodes_in, rows_in_mask
 from .dense_walk cimport walk
 from .partition_walk cimport Descent
 from .sweep cimport SWEEP_NODES, can_sweep, sweep
@@ -25,7 +25,6 @@ cdef enum:
     DESCENT_ROWS = 1 << 16
     # With more terms, copying a row takes longer than one tree's descent of it.
     FEW_TERMS = 24
-    HOLDING_TREES = 8  # So many descents repay copying each row's values side by side.
     WALKS_PER_THREAD = 20000  # Fewer take no longer than starting the thread.
     LINE_NODES = 4  # In a cache line, as are LINE_VALUES.
     LINE_VALUES = 8
@@ -50,7 +49,7 @@ cdef class Prediction:
     cdef Columns columns
     cdef const uint8_t* used
     cdef bint on_levels, has_lists, is_small, stop
-    cdef bint copies, holds  # Rows are copied term by term for walks, or row by row for descents.
+    cdef bint copies  # A sweep and a plain walk read a copy of the rows; a descent needs none.
     cdef Py_ssize_t tile_rows
     cdef Worker* workers
     cdef uint32_t* all_rows
@@ -63,7 +62,7 @@ cdef class Prediction:
     cdef Py_ssize_t n_classes
     cdef const uint8_t* oob_mask
 
-    def __init__(self, trees, Columns columns):
+    def __init__(self, trees, Columns columns, oob_mask=None):
         if columns.n_terms != trees.n_terms:
             raise ValueError(f"expected {trees.n_terms} columns, got {columns.n_terms}")
         used, self.on_levels = trees.usage
@@ -71,30 +70,27 @@ cdef class Prediction:
         self.memory = [trees, used]
         self.store = view(trees)
         self.is_small = self.store.n_trees == 1 or self.store.n_nodes <= SMALL_STORE_NODES
-        cdef Py_ssize_t n_trees = self.store.n_trees, worth_copying = FEW_TERMS * n_trees
-        self.copies = True
-        if self.store.n_nodes > SWEEP_NODES * n_trees:
-            self.holds = n_trees >= HOLDING_TREES and columns.n_terms <= FEW_TERMS
-            self.copies = not self.on_levels and (
-                columns.n_terms <= worth_copying or np.count_nonzero(used) <= worth_copying
-            )
+        cdef Py_ssize_t worth_copying = FEW_TERMS * self.store.n_trees
+        self.copies = self.store.n_nodes <= SWEEP_NODES * self.store.n_trees or (
+            not self.on_levels
+            and (columns.n_terms <= worth_copying or np.count_nonzero(used) <= worth_copying)
+        )
         self.columns = columns
         self.used = <const uint8_t*>address(used, np.bool_, columns.n_terms)
+        mask_bytes = len(trees) * parts_of(columns.n_rows, 8)
+        self.oob_mask = <const uint8_t*>address(oob_mask, np.uint8, mask_bytes)
 
     cdef run(self, int num_threads):
         cdef Py_ssize_t i, n_rows = self.columns.n_rows
         if n_rows == 0:
             return
         check_interrupt()  # A part of a table may end before it would check.
-        # The nodes count too, since a tree with as many nodes as rows may be very deep.
         cdef Py_ssize_t walks = n_rows * self.store.n_trees
-        walks += 4 * min(self.store.n_nodes, 2 * n_rows)
+        walks += 4 * min(self.store.n_nodes, 2 * n_rows)  # More nodes make longer walks.
         cdef int workers = max(
             min(num_threads, parts_of(n_rows, BLOCK_ROWS), walks // WALKS_PER_THREAD), 1
         )
         cdef Py_ssize_t n_tiles = workers * parts_of(n_rows, workers * self.best_tile_rows())
-        if self.store.n_trees == 1 and self.copies and workers > 1:
-            n_tiles = max(n_tiles, 4 * workers)  # Some rows may go far deeper than others.
         self.tile_rows = min(parts_of(n_rows, n_tiles * BLOCK_ROWS) * BLOCK_ROWS, n_rows)
         self.all_rows = <uint32_t*>allocate(self.memory, self.tile_rows, sizeof(uint32_t))
         for i in range(self.tile_rows):
@@ -117,7 +113,7 @@ cdef class Prediction:
         return max(rows, BLOCK_ROWS)
 
     cdef equip(self, Worker* worker):
-        descent = Descent(self.columns, self.tile_rows, self.stop, self.holds)
+        descent = Descent(self.columns, self.tile_rows, self.stop)
         self.memory.append(descent)
         worker.descent, worker.unchecked = <void*>descent, 0
         worker.ends = <int64_t*>allocate(self.memory, self.tile_rows, sizeof(int64_t))
@@ -165,12 +161,9 @@ cdef class Prediction:
         cdef Py_ssize_t i, tree, size, n_blocks, steps
         cdef Block block = worker.tile
         cdef Py_ssize_t n_rows = block.n_rows
-        cdef bint narrow = self.columns.n_terms <= FEW_TERMS
-        if not block.plain:
-            (<Descent>worker.descent).hold(block.first_row, n_rows)
         for tree in range(self.store.n_trees):
             # The depth is not known, and a large tree may be a chain.
-            steps = 4 + min(self.nodes_in(tree) // 64, 256)
+            steps = 4 + min(nodes_in(&self.store, tree) // 64, 256)
             size, n_blocks = n_rows, 1
             # Only a descent takes more than a block, and the more it gets the better.
             if block.plain or can_sweep(&self.store, tree, &block, n_rows, self.stop):
@@ -178,8 +171,6 @@ cdef class Prediction:
             for i in range(n_blocks):
                 if tree + 1 < self.store.n_trees and size <= BLOCK_ROWS:
                     self.fetch(tree + 1, i, n_blocks, n_rows)
-                if i + 1 < n_blocks and self.nodes_in(tree) > BLOCK_ROWS and narrow:
-                    self.fetch_block(&worker.tile, (i + 1) * size)
                 block.first_row = worker.tile.first_row + i * size
                 block.values = worker.tile.values + i * size if self.copies else NULL
                 block.n_rows = min(size, n_rows - i * size)
@@ -187,24 +178,14 @@ cdef class Prediction:
                 tick(&worker.unchecked, steps * BLOCK_ROWS)
         return 0
 
-    cdef inline Py_ssize_t nodes_in(self, Py_ssize_t tree) noexcept nogil:
-        return self.store.starts[tree + 1] - self.store.starts[tree]
-
     cdef void fetch(
         self, Py_ssize_t tree, Py_ssize_t part, Py_ssize_t n_parts, Py_ssize_t n_rows
     ) noexcept nogil:
         """Start loading a part of a tree, if the rows will read much of it; in order is faster."""
-        cdef Py_ssize_t line, n_lines = self.nodes_in(tree) // LINE_NODES
+        cdef Py_ssize_t line, n_lines = nodes_in(&self.store, tree) // LINE_NODES
         if n_lines <= 2 * n_rows:
             for line in range(n_lines * part // n_parts, n_lines * (part + 1) // n_parts):
                 prefetch_far(self.store.nodes + self.store.starts[tree] + LINE_NODES * line)
-
-    cdef void fetch_block(self, const Block* tile, Py_ssize_t first) noexcept nogil:
-        """A large tree reads all of a narrow block, in no order."""
-        cdef Py_ssize_t term, line
-        for term in range(self.columns.n_terms):
-            for line in range(min(<Py_ssize_t>BLOCK_ROWS, tile.n_rows - first) // LINE_VALUES):
-                prefetch_far(tile.values + term * tile.stride + first + LINE_VALUES * line)
 
     cdef int visit(self, Py_ssize_t tree, const Block* block, Worker* worker) except -1 nogil:
         cdef Py_ssize_t i, k, leaf, count = block.n_rows
@@ -218,7 +199,7 @@ cdef class Prediction:
         if self.oob_mask != NULL:
             rows = worker.oob_rows
             count = rows_in_mask(
-                self.oob_mask + tree * ((n_rows + 7) >> 3), first, count, worker.oob_rows
+                self.oob_mask + tree * parts_of(n_rows, 8), first, count, worker.oob_rows
             )
         elif sums != NULL and can_sweep(&self.store, tree, block, count, False):
             sweep(&self.store, tree, block, NULL, sums)
@@ -244,10 +225,6 @@ cdef class Prediction:
                 sums[rows[i]] += root[ends[rows[i]]].cut.value
         return 0
 
-    cdef restrict_to(self, oob_mask):
-        cdef Py_ssize_t size = self.store.n_trees * ((self.columns.n_rows + 7) >> 3)
-        self.oob_mask = <const uint8_t*>address(oob_mask, np.uint8, size)
-
 
 cdef int predict_tile(void* prediction, Py_ssize_t index, int worker) except -1 nogil:
     return (<Prediction>prediction).tile(index, (<Prediction>prediction).workers + worker)
@@ -271,11 +248,10 @@ def sum_leaves(trees, Columns columns, int num_threads, *, outputs=None, oob_mas
     Tree i adds to output `outputs[i]`, or to the only one. If `oob_mask` is given, it adds only to
     the rows whose bits are set in `oob_mask[i]`.
     """
-    cdef Prediction prediction = Prediction(trees, columns)
+    cdef Prediction prediction = Prediction(trees, columns, oob_mask)
     sums = np.zeros((1 if outputs is None else outputs.max(initial=0) + 1, columns.n_rows))
     prediction.sums = <double*>address(sums, np.float64)
     prediction.outputs = <const int64_t*>address(outputs, np.int64, len(trees))
-    prediction.restrict_to(oob_mask)
     prediction.run(num_threads)
     return sums
 
@@ -286,11 +262,10 @@ def sum_shares(trees, Columns columns, int num_threads, shares, *, oob_mask=None
     A leaf's value is its class if it is pure, or else the number of classes plus its row of
     `shares`.
     """
-    cdef Prediction prediction = Prediction(trees, columns)
+    cdef Prediction prediction = Prediction(trees, columns, oob_mask)
     prediction.n_classes = shares.shape[1]
     sums = np.zeros((columns.n_rows, prediction.n_classes))
     prediction.sums = <double*>address(sums, np.float64)
     prediction.shares = <const double*>address(shares, np.float64)
-    prediction.restrict_to(oob_mask)
     prediction.run(num_threads)
     return sums

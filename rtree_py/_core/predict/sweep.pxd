@@ -1,12 +1,12 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from .block cimport Block
+from .block cimport Block, nodes_in
 from ..nodes.node cimport LEVEL_LIST, Store
 
 cdef enum:
     # Up to here, testing every row at every split in vectors beats following each row's path.
     SWEEP_NODES = 63
-    LEAST_SWEPT_ROWS = 16  # At least a vector of any width.
+    STEP_ROWS = 16  # A sweep takes so many at a time: whole vectors of any width.
 
 
 cdef inline bint can_sweep(
@@ -14,7 +14,7 @@ cdef inline bint can_sweep(
 ) noexcept nogil:
     cdef Py_ssize_t node
     cdef uint8_t rules = 0
-    if n_rows < LEAST_SWEPT_ROWS or store.starts[tree + 1] - store.starts[tree] > SWEEP_NODES:
+    if n_rows < STEP_ROWS or nodes_in(store, tree) > SWEEP_NODES:
         return False
     if block.plain:
         return True

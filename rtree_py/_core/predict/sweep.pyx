@@ -5,7 +5,7 @@ from libc.math cimport isnan
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from .block cimport BLOCK_ROWS
+from .block cimport BLOCK_ROWS, nodes_in
 from ..nodes.node cimport (
     LEFT, LEVEL_MASKS, MISSING_RIGHT, RIGHT, Node, has_slot, heavier_side,
     mask_levels, missing_side, or_heavier, side_of, slot_of, slots_sent,
@@ -24,47 +24,42 @@ cdef struct Result:
     double value
 
 
-cdef inline Doubles results_at(Result result, Py_ssize_t row) noexcept nogil:
-    return repeat(result.value) if result.by_row == NULL else doubles_at(result.by_row + row)
-
-
-cdef inline void pick_vector(
-    const double* x, double cut, int if_missing, Result left, Result right, double* out,
-    Py_ssize_t row,
-) noexcept nogil:
-    cdef Doubles on_left = results_at(left, row), on_right = results_at(right, row)
-    if if_missing == LEFT:
-        put(out + row, if_at_most(repeat(cut), doubles_at(x + row), on_right, on_left))
-    else:
-        put(out + row, if_less(doubles_at(x + row), repeat(cut), on_left, on_right))
+cdef struct Pick:
+    const double* x
+    double cut
+    Result left, right
+    double* out
+    Py_ssize_t n_rows
 
 
 cdef inline void pick_rows(
-    const double* x, double cut, int if_missing, Result left, Result right, double* out,
-    Py_ssize_t n,
+    Pick pick, int if_missing, bint left_leaf, bint right_leaf
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n // (2 * VECTOR_LANES)):
-        pick_vector(x, cut, if_missing, left, right, out, 2 * i * VECTOR_LANES)
-        pick_vector(x, cut, if_missing, left, right, out, (2 * i + 1) * VECTOR_LANES)
-    if n % (2 * VECTOR_LANES):  # Picking some rows again changes nothing.
-        pick_vector(x, cut, if_missing, left, right, out, n - 2 * VECTOR_LANES)
-        pick_vector(x, cut, if_missing, left, right, out, n - VECTOR_LANES)
+    """The last step may overlap the one before, since picking a row again changes nothing."""
+    cdef Py_ssize_t step, part, row
+    cdef Doubles x, left, right, cut = repeat(pick.cut)
+    for step in range((pick.n_rows + STEP_ROWS - 1) // STEP_ROWS):
+        for part in range(STEP_ROWS // VECTOR_LANES):
+            row = min(step * STEP_ROWS, pick.n_rows - STEP_ROWS) + part * VECTOR_LANES
+            x = doubles_at(pick.x + row)
+            left = repeat(pick.left.value) if left_leaf else doubles_at(pick.left.by_row + row)
+            right = repeat(pick.right.value) if right_leaf else doubles_at(pick.right.by_row + row)
+            if if_missing == LEFT:
+                put(pick.out + row, if_at_most(cut, x, right, left))
+            else:
+                put(pick.out + row, if_less(x, cut, left, right))
 
 
-cdef inline void pick(
-    const double* x, double cut, int if_missing, Result left, Result right, double* out,
-    Py_ssize_t n,
-) noexcept nogil:
+cdef inline void pick_by_kind(Pick pick, int if_missing) noexcept nogil:
     """Each pair of kinds of child gets a loop of its own."""
-    if left.by_row == NULL and right.by_row == NULL:
-        pick_rows(x, cut, if_missing, Result(NULL, left.value), Result(NULL, right.value), out, n)
-    elif left.by_row == NULL:
-        pick_rows(x, cut, if_missing, Result(NULL, left.value), right, out, n)
-    elif right.by_row == NULL:
-        pick_rows(x, cut, if_missing, left, Result(NULL, right.value), out, n)
+    if pick.left.by_row == NULL and pick.right.by_row == NULL:
+        pick_rows(pick, if_missing, True, True)
+    elif pick.left.by_row == NULL:
+        pick_rows(pick, if_missing, True, False)
+    elif pick.right.by_row == NULL:
+        pick_rows(pick, if_missing, False, True)
     else:
-        pick_rows(x, cut, if_missing, left, right, out, n)
+        pick_rows(pick, if_missing, False, False)
 
 
 cdef inline void find_sides(
@@ -101,7 +96,7 @@ cdef void sweep(
     cdef Py_ssize_t i, node, n = block.n_rows
     cdef double cut
     cdef int if_missing
-    for node in reversed(range(store.starts[tree + 1] - store.starts[tree])):
+    for node in reversed(range(nodes_in(store, tree))):
         cut = root[node].cut.value
         if root[node].offset == 0:  # A place travels as the bits of a double.
             results[node] = Result(NULL, cut if sums != NULL else value_of(node))
@@ -116,9 +111,9 @@ cdef void sweep(
             find_sides(root[node], rules[node], x, n, sides)
             x, cut = sides, 1
         if if_missing == LEFT:
-            pick(x, cut, LEFT, left, right, out, n)
+            pick_by_kind(Pick(x, cut, left, right, out, n), LEFT)
         else:
-            pick(x, cut, RIGHT, left, right, out, n)
+            pick_by_kind(Pick(x, cut, left, right, out, n), RIGHT)
         results[node] = Result(out, 0)
     out = results[0].by_row
     if out == NULL:
