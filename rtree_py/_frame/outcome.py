@@ -54,14 +54,19 @@ class Outcome:
         index: pd.Index[Any] = pd.Index(list(self.classes or ()), name=name, tupleize_cols=False)
         return index
 
-    def class_position(self, target: Any, classes: Sequence[Any] | None) -> int:
+    def class_position(
+        self, target: Any, classes: Sequence[Any] | None, argument: str = "target"
+    ) -> int:
         """Where a user's `target` is among the model's `classes`, by value or by printed name."""
         if classes is None:
-            raise ValueError(f"target needs a response of classes, and {self.name} holds numbers")
+            raise ValueError(
+                f"{argument} needs a response of classes, and {self.name} holds numbers"
+            )
         position = level_positions(classes).get(target) if np.ndim(target) == 0 else None
         if position is None:
             raise ValueError(
-                f"target={target!r} is not a class of {self.name}, which has {list(classes)}"
+                f"{argument} names {target!r}, which is not a class of {self.name}; it has "
+                f"{list(classes)}"
             )
         return position
 

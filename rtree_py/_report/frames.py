@@ -27,7 +27,7 @@ def node_frame(tree: Tree, schema: Schema) -> pd.DataFrame:
         "yval": fitted_values(tree, schema, nodes),
         "cutleft": cuts[0],
         "cutright": cuts[1],
-    }
+    } | {name: values[nodes] for name, values in tree.extra_columns.items()}
     return pd.DataFrame(columns, index=node_index(tree, nodes), copy=False)
 
 

@@ -48,10 +48,10 @@ class TreeSummary:
     residual_quantiles: tuple[float, ...] | None
     n_dropped: int
     n_incomplete: int
+    title: str
 
     def __repr__(self) -> str:
-        kind = "Regression" if self.misclass is None else "Classification"
-        lines = [f"{kind} tree:", printable(self.call)]
+        lines = [f"{self.title} tree:", printable(self.call)]
         if len(self.used) < self.n_terms:
             lines += ["Variables actually used in tree construction:", *_name_list(self.used)]
         lines.append(f"Number of terminal nodes:  {self.size} ")
@@ -100,6 +100,7 @@ def summarise(
         residual_quantiles=None if residual_quantiles is None else tuple(residual_quantiles),
         n_dropped=n_dropped,
         n_incomplete=n_incomplete,
+        title="Classification" if tree.has_classes else tree.title,
     )
 
 

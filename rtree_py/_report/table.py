@@ -58,7 +58,8 @@ def _table(
         format_weights(tree.weight[nodes]),
         format_rounded(tree.deviance[nodes], digits),
     ]
-    heading = "node), split, n, deviance, yval"
+    columns += [format_rounded(each[nodes], digits) for each in tree.extra_columns.values()]
+    heading = ", ".join(["node), split, n, deviance", *tree.extra_columns, tree.value_name])
     if tree.has_classes:
         heading += ", (yprob)"
         classes = [printable(name) for name in schema.response.class_names]

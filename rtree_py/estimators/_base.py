@@ -98,7 +98,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> FloatArray:
-        """Each column's share of the impurity that the splits remove; for BART, of the splits."""
+        """Each column's share of the model's default importance, with none below 0."""
         check_is_fitted(self)
         importances = self._importances()
         return importances / (importances.sum() or 1.0)

@@ -35,11 +35,18 @@ class _Ensemble(Estimator):
 class _Forest(_Ensemble):
     _function = random_forest
 
+    def _importances(self) -> FloatArray:
+        """Out of bag, since the impurity prefers noise of many values to a flag that matters."""
+        if np.isnan(self.model_.oob_error):
+            return super()._importances()
+        rises: FloatArray = np.maximum(self.model_._importance("permutation"), 0)
+        return rises if rises.any() else super()._importances()
+
     def __init__(
         self,
         num_trees: int = 500,
         *,
-        mtry: int | None = None,
+        mtry: float | None = None,
         min_node_size: int | None = None,
         min_bucket: int = 1,
         max_depth: int | None = None,

@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t, uint64_t
 
 
 cdef class Sampler:
-    cdef Py_ssize_t n_rows, n_units, n_draws
+    cdef Py_ssize_t n_rows, n_units, n_draws, n_admitted
     cdef bint replace
     cdef const double* weights
     cdef const Py_ssize_t* groups
@@ -13,6 +13,6 @@ cdef class Sampler:
     cdef double* counts
     cdef uint8_t* included
 
-    cdef void draw(self, uint64_t* state, uint8_t* out_of_bag) noexcept nogil
-    cdef void draw_by_weight(self, uint64_t* state, Py_ssize_t n_draws) noexcept nogil
-    cdef void choose_by_weight(self, uint64_t* state) noexcept nogil
+    cdef void draw(self, uint64_t* state, uint8_t* oob_mask) noexcept nogil
+    cdef void resample_by_weight(self, uint64_t* state, double n_draws) noexcept nogil
+    cdef void choose_by_weight(self, uint64_t* state, double n_draws) noexcept nogil

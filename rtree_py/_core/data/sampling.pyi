@@ -3,6 +3,8 @@ from numpy.typing import NDArray
 
 from ..nodes.store import FloatArray
 
+BAG_SHARE: float
+
 class Sampler:
     def __init__(
         self,

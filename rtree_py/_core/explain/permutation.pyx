@@ -29,8 +29,19 @@ cdef inline Py_ssize_t child_for(const Store* store, Py_ssize_t node, double val
     return node + store.nodes[node].offset + or_heavier(side, store.rules[node])
 
 
-cdef inline double error_of(double fitted, double y, bint classify) noexcept nogil:
-    return fitted != y if classify else (fitted - y) * (fitted - y)
+cdef struct Losses:
+    # As `LeafLosses`.
+    const double* intercepts
+    const double* slopes
+    const int64_t* rows
+    Py_ssize_t width
+
+
+cdef inline double loss_at(const Losses* losses, Py_ssize_t node, double y) noexcept nogil:
+    if losses.rows == NULL:
+        return losses.intercepts[node] - losses.slopes[node] * y
+    node = losses.rows[node]
+    return losses.intercepts[node] - losses.slopes[node * losses.width + <Py_ssize_t>y]
 
 
 cdef inline int64_t follow_detours(
@@ -58,19 +69,22 @@ cdef inline int64_t follow_detours(
     return steps
 
 
-def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds):
-    """Trees by terms: the rise in mean error on the rows out of the bag when a term is shuffled.
-
-    `fitted` is each node's value, or its class.
-    """
+def permutation_rises(trees, values, leaf_losses, weights, oob_masks, seeds):
+    """Trees by terms: the rise in the weighted loss out of bag when a term is shuffled."""
     cdef Store store = view(trees)
     cdef Py_ssize_t n_terms = values.shape[0], n_rows = values.shape[1], n_bytes = (n_rows + 7) >> 3
     result = np.zeros((store.n_trees, n_terms))
     cdef list memory = []
     cdef const double* x = <const double*>address(values, np.float64)
-    cdef const double* response = <const double*>address(y, np.float64, n_rows)
-    cdef const double* fit = <const double*>address(fitted, np.float64, store.n_nodes)
-    cdef const uint8_t* marks = <const uint8_t*>address(out_of_bag, np.uint8, len(trees) * n_bytes)
+    cdef const double* response = <const double*>address(leaf_losses.y, np.float64, n_rows)
+    cdef const double* weight = <const double*>address(weights, np.float64, n_rows)
+    cdef Losses losses = Losses(
+        <const double*>address(leaf_losses.intercepts, np.float64),
+        <const double*>address(leaf_losses.slopes, np.float64),
+        <const int64_t*>address(leaf_losses.rows, np.int64, store.n_nodes),
+        leaf_losses.slopes.shape[leaf_losses.slopes.ndim - 1],
+    )
+    cdef const uint8_t* masks = <const uint8_t*>address(oob_masks, np.uint8, len(trees) * n_bytes)
     cdef const uint64_t* seed = <const uint64_t*>address(seeds, np.uint64, len(trees))
     cdef double* rises = <double*>address(result, np.float64)
     cdef uint32_t* rows = <uint32_t*>allocate(memory, n_rows + 1, sizeof(uint32_t))
@@ -86,7 +100,7 @@ def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds
         for term in range(n_terms):
             last_detour[term] = 0
         for tree in range(store.n_trees):
-            n, state = rows_in_mask(marks + tree * n_bytes, 0, n_rows, rows), seed[tree]
+            n, state = rows_in_mask(masks + tree * n_bytes, 0, n_rows, rows), seed[tree]
             for i in range(n):
                 j = random_below(&state, i + 1)
                 donors[i] = donors[j]
@@ -94,9 +108,10 @@ def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds
             for i in range(n):
                 row, donor, node, n_detours = rows[i], donors[i], store.starts[tree], 0
                 walk += 1
-                for term in range(n_terms if i + 1 < n and n_terms <= FETCHED_TERMS else 0):
-                    prefetch(x + term * n_rows + rows[i + 1])
-                    prefetch(x + term * n_rows + donors[i + 1])
+                if i + 1 < n and n_terms <= FETCHED_TERMS:
+                    for term in range(n_terms):
+                        prefetch(x + term * n_rows + rows[i + 1])
+                        prefetch(x + term * n_rows + donors[i + 1])
                 while store.nodes[node].offset:
                     term = store.nodes[node].term
                     child = child_for(&store, node, x[term * n_rows + row])
@@ -109,11 +124,11 @@ def permutation_rises(trees, values, y, fitted, bint classify, out_of_bag, seeds
                 unchecked += 8 * follow_detours(
                     &store, x + row, x + donor, n_rows, detours, n_detours, moving
                 )
-                error = error_of(fit[node], response[row], classify)
+                error = loss_at(&losses, node, response[row])
                 for j in range(n_detours):
-                    rises[detours[j].term] += (
-                        error_of(fit[detours[j].node], response[row], classify) - error
-                    ) / n
+                    rises[detours[j].term] += (1 if weight == NULL else weight[row]) * (
+                        loss_at(&losses, detours[j].node, response[row]) - error
+                    )
                 tick(&unchecked, 20)
             rises += n_terms
     return result

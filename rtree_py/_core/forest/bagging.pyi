@@ -7,8 +7,11 @@ from ..nodes.store import FloatArray, Trees
 
 def grow_bagged(
     table: SortedTable,
-    response: Targets,
+    targets: Targets,
     settings: Settings,
     sampler: Sampler,
     seeds: NDArray[np.uint64],
-) -> tuple[Trees, NDArray[np.uint32], FloatArray, FloatArray, NDArray[np.uint8]]: ...
+    keeps_totals: bool,
+) -> tuple[
+    Trees, NDArray[np.uint32], FloatArray, FloatArray, FloatArray | None, NDArray[np.uint8]
+]: ...

@@ -23,7 +23,7 @@ from ..nodes.store import (
 from ..predict.predict import sum_leaves, sum_shares
 from .bagging import grow_bagged
 
-Marks = NDArray[np.uint8]
+OobMasks = NDArray[np.uint8]  # For each tree, a bit for each row that is out of its bag.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +38,20 @@ class Forest:
     draws: NDArray[np.uint32]
     impurity: FloatArray  # Of two classes, half the Gini total: the sum of squares of 0 and 1.
     shares: FloatArray
+    totals: FloatArray | None = None  # Of rates: each node's events and exposure.
 
     def select(self, first: int, end: int) -> "Forest":
         span = slice(self.trees.starts[first], self.trees.starts[end])
         trees = self.trees.select(first, end)
-        return Forest(trees, self.n_classes, self.draws[span], self.impurity[span], self.shares)
+        by_node = self.draws[span], self.impurity[span]
+        totals = None if self.totals is None else self.totals[span]
+        return Forest(trees, self.n_classes, *by_node, self.shares, totals)
 
-    def sums(self, columns: Columns, threads: int, marks: Marks | None = None) -> FloatArray:
+    def sums(self, columns: Columns, threads: int, oob_masks: OobMasks | None = None) -> FloatArray:
         """Each row's summed leaf values; with more than two classes, rows by classes."""
         if self.n_classes > 2:
-            return sum_shares(self.trees, columns, threads, self.shares, oob_mask=marks)
-        sums: FloatArray = sum_leaves(self.trees, columns, threads, oob_mask=marks)[0]
+            return sum_shares(self.trees, columns, threads, self.shares, oob_mask=oob_masks)
+        sums: FloatArray = sum_leaves(self.trees, columns, threads, oob_mask=oob_masks)[0]
         return sums
 
     def means(self, sums: FloatArray, n_trees: FloatArray | int) -> FloatArray:
@@ -93,34 +96,39 @@ class Forest:
         return trees.with_details(draws, draws, part.impurity, means)
 
 
-class LeafRows(NamedTuple):
-    """What quantile prediction keeps of the training rows."""
+class LeafLosses(NamedTuple):
+    """A leaf's loss on a row is ``intercept - slope * y``, and a term that no leaf changes.
 
-    responses: FloatArray  # Rising.
-    weights: FloatArray | None
-    members: NDArray[np.int32]  # For each tree, positions in `responses`, leaf by leaf.
-    limits: NDArray[np.int32]  # Where each node's members end.
+    If `rows` is given, it has each node's row of both, and `y` picks the column of `slopes`.
+    """
+
+    intercepts: FloatArray
+    slopes: FloatArray
+    rows: IntArray | None
+    y: FloatArray
 
 
 class ForestPlan(NamedTuple):
     table: SortedTable
-    response: Targets
+    targets: Targets
     settings: Settings
     n_classes: int
     fraction: float
     replace: bool
     weights: FloatArray | None
     groups: NDArray[np.intp] | None
+    keeps_totals: bool = False
 
 
-def grow_trees(plan: ForestPlan, seeds: Sequence[int]) -> tuple[Forest, Marks]:
-    """A tree for each seed, and for each tree a bit per row that is out of its bag."""
+def grow_trees(plan: ForestPlan, seeds: Sequence[int]) -> tuple[Forest, OobMasks]:
+    """A tree for each seed."""
     n_rows = plan.table.values.shape[1]
     sampler = Sampler(n_rows, plan.fraction, plan.replace, plan.weights, plan.groups)
-    trees, draws, impurity, shares, out_of_bag = grow_bagged(
-        plan.table, plan.response, plan.settings, sampler, np.array(seeds, np.uint64)
+    states = np.array(seeds, np.uint64)
+    trees, draws, impurity, shares, totals, oob_masks = grow_bagged(
+        plan.table, plan.targets, plan.settings, sampler, states, plan.keeps_totals
     )
-    return Forest(trees, plan.n_classes, draws, impurity, shares), out_of_bag
+    return Forest(trees, plan.n_classes, draws, impurity, shares, totals), oob_masks
 
 
 class ForestJoiner:
@@ -132,20 +140,21 @@ class ForestJoiner:
         self._by_node: list[NDArray[Any]] = []
         self._levels: list[NDArray[np.int32]] = []
         self._shares: list[FloatArray] = []
-        self._marks: list[Marks] = []
+        self._oob_masks: list[OobMasks] = []
 
-    def add(self, batch: tuple[Forest, Marks]) -> None:
-        part, marks = batch
+    def add(self, batch: tuple[Forest, OobMasks]) -> None:
+        part, oob_masks = batch
         arrays: list[NDArray[Any]] = [part.trees.nodes, part.trees.rules, part.draws, part.impurity]
+        arrays += [] if part.totals is None else [part.totals]
         first = self._starts[-1]
         self._starts += (part.trees.starts[1:] + first).tolist()
         end, n_done = self._starts[-1], len(self._starts) - 1
         expected = end + int(1.1 * end / n_done * (self._n_trees - n_done))
         if not first:
-            self._by_node = [np.empty(expected, array.dtype) for array in arrays]
+            self._by_node = [np.empty((expected, *each.shape[1:]), each.dtype) for each in arrays]
         for whole, array in zip(self._by_node, arrays, strict=True):
             if end > len(whole) or n_done == self._n_trees:
-                whole.resize(expected, refcheck=False)
+                whole.resize((expected, *whole.shape[1:]), refcheck=False)
             whole[first:end].view(np.uint8)[:] = array.view(np.uint8)
         nodes, rules = (whole[first:end] for whole in self._by_node[:2])
         if len(part.trees.levels):
@@ -156,22 +165,22 @@ class ForestJoiner:
             nodes["cut"][mixed] += sum(map(len, self._shares))
         self._levels.append(part.trees.levels)
         self._shares.append(part.shares)
-        self._marks.append(marks)
+        self._oob_masks.append(oob_masks)
 
-    def finish(self, n_terms: int, n_classes: int) -> tuple[Forest, Marks]:
-        nodes, rules, draws, impurity = self._by_node
+    def finish(self, n_terms: int, n_classes: int) -> tuple[Forest, OobMasks]:
+        nodes, rules, draws, impurity, *totals = self._by_node
         starts = np.array(self._starts, np.int64)
         trees = Trees(nodes, rules, np.concatenate(self._levels), starts, n_terms)
-        forest = Forest(trees, n_classes, draws, impurity, np.concatenate(self._shares))
-        return forest, np.concatenate(self._marks)
+        forest = Forest(trees, n_classes, draws, impurity, np.concatenate(self._shares), *totals)
+        return forest, np.concatenate(self._oob_masks)
 
 
-def times_marked(marks: Marks, n_rows: int) -> FloatArray:
-    """For each row, how many trees have its bit set."""
+def times_out_of_bag(oob_masks: OobMasks, n_rows: int) -> FloatArray:
+    """For each row, how many trees it is out of bag for."""
     total = np.zeros(n_rows)
-    for first in range(0, len(marks), 255):
+    for first in range(0, len(oob_masks), 255):
         count = np.zeros(n_rows, np.uint8)
-        for bits in marks[first : first + 255]:
+        for bits in oob_masks[first : first + 255]:
             count += np.unpackbits(bits, count=n_rows, bitorder="little")
         total += count
     return total

@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .node import sum_upward
 from .store import TIE, FloatArray, IntArray, Tree
-from .weakest_links import collapse_points, group_steps, squared_errors
+from .weakest_links import collapse_points, group_steps
 
 SAME_STRENGTH = 1e-9
 
@@ -66,32 +64,3 @@ def weakest_links(tree: Tree, loss: NodeLoss) -> Sequence:
     steps[splits] = numbers = group_steps(rising)
     firsts = np.flatnonzero(np.diff(numbers, prepend=0))
     return Sequence(tree, np.concatenate([[-np.inf], rising[firsts]]), steps)
-
-
-def class_loss(costs: FloatArray, passing: FloatArray, ending: FloatArray) -> NodeLoss:
-    """All three are nodes by classes: the cost of a row, and the weights of the rows."""
-    return NodeLoss(np.einsum("nk,nk->n", costs, passing), np.einsum("nk,nk->n", costs, ending))
-
-
-def held_out_loss(
-    tree: Tree,
-    costs: FloatArray | None,
-    ends: NDArray[np.int32],
-    y: FloatArray,
-    weights: FloatArray | None,
-) -> NodeLoss:
-    """The loss on rows that end at `ends`: squared error, or `costs` by node and class."""
-    if costs is None:
-        return NodeLoss(*squared_errors(tree, ends, y, weights))
-    return class_loss(costs, *class_totals(tree, ends, y, weights))
-
-
-def class_totals(
-    tree: Tree, ends: NDArray[np.int32], y: FloatArray, weights: FloatArray | None
-) -> tuple[FloatArray, FloatArray]:
-    """Nodes by classes: the weight of the rows that pass each node, and that end at it."""
-    cells = ends.astype(np.intp) * tree.value.shape[1] + y.astype(np.intp)
-    ending = np.bincount(cells, weights, tree.value.size).astype(float).reshape(tree.value.shape)
-    passing = ending.copy()
-    sum_upward(tree, passing)
-    return passing, ending

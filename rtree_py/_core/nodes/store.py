@@ -15,9 +15,9 @@ the heavier child, which is the right one if ``HEAVY_RIGHT`` is set.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,11 @@ class Trees:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    @property
+    def arrays(self) -> tuple[NDArray[Any], NDArray[np.uint8], NDArray[np.int32], IntArray, int]:
+        """What makes a `Trees`."""
+        return self.nodes, self.rules, self.levels, self.starts, self.n_terms
+
     @cached_property
     def usage(self) -> tuple[BoolArray, bool]:
         """Which terms the splits read, and whether any split is on levels."""
@@ -80,7 +85,7 @@ class Trees:
 
     def with_details(self, *details: Any) -> "Tree":
         """The only tree here, with the other fields of a `Tree`."""
-        return Tree(self.nodes, self.rules, self.levels, self.starts, self.n_terms, *details)
+        return Tree(*self.arrays, *details)
 
     def split_levels(self, node: int) -> tuple[list[int], list[int]] | None:
         """The levels seen going left and right at a split; None if it compares with its cut."""
@@ -133,6 +138,16 @@ class Tree(Trees):
     value: FloatArray  # The mean of each node; for classes, a row of class totals.
     # The class shares to predict, if the totals above were counted on other rows.
     fitted_shares: FloatArray | None = None
+    labels: IntArray | None = None  # The class to predict, if that is not the most common.
+
+    # A response may add fields in a subclass, each with an entry for every node, and name them.
+    title: ClassVar[str] = "Regression"
+    value_name: ClassVar[str] = "yval"
+
+    @property
+    def extra_columns(self) -> dict[str, FloatArray]:
+        """What the node table shows beside the fitted value."""
+        return {}
 
     @property
     def has_classes(self) -> bool:
@@ -166,7 +181,8 @@ class Tree(Trees):
 
     @cached_property
     def majority(self) -> IntArray:
-        return largest_class(self.shares)
+        """The class that each node predicts."""
+        return largest_class(self.shares) if self.labels is None else self.labels
 
     @cached_property
     def numbers(self) -> NDArray[Any]:
@@ -208,9 +224,12 @@ class Tree(Trees):
         elif len(stops):
             ended[stops] = self.deviance[stops]
             for child in self.left[stops], self.left[stops] + 1:
-                shift = self.value[child] - self.value[stops]
-                ended[stops] -= self.deviance[child] + self.weight[child] * shift**2
+                ended[stops] -= self.deviance_under(child, self.value[stops])
         return np.maximum(ended, 0.0)
+
+    def deviance_under(self, nodes: IntArray, values: FloatArray) -> FloatArray:
+        """The deviance of the nodes' rows, if they were fitted by these values."""
+        return self.deviance[nodes] + self.weight[nodes] * (self.value[nodes] - values) ** 2
 
     @cached_property
     def removed_deviance(self) -> FloatArray:
@@ -222,9 +241,9 @@ class Tree(Trees):
         """The subtree in which the marked nodes are leaves."""
         nodes, rules, levels, kept = extract(self, collapsed)
         starts = np.array([0, len(nodes)], np.int64)
-        details = self.weight[kept], self.count[kept], self.deviance[kept], self.value[kept]
-        shares = None if self.fitted_shares is None else self.fitted_shares[kept]
-        return Tree(nodes, rules, levels, starts, self.n_terms, *details, shares)
+        by_node = {each.name: getattr(self, each.name) for each in fields(self)[len(self.arrays) :]}
+        details = {name: values[kept] for name, values in by_node.items() if values is not None}
+        return replace(self, nodes=nodes, rules=rules, levels=levels, starts=starts, **details)
 
 
 def largest_class(shares: FloatArray) -> IntArray:

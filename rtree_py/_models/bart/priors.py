@@ -17,6 +17,7 @@ from ..common.training import (
     terms_of,
     weight_unit,
 )
+from ..responses.registry import refuse_exposure
 from .options import BartOptions
 
 # The sum of the trees is expected within this much of the centre: k prior standard deviations.
@@ -44,6 +45,7 @@ def scaled_inputs(frame: Frame, options: BartOptions) -> Scaled:
     from scipy.special import chdtri, ndtri  # Here, it does not slow the import of the package.
 
     refuse_class_offset(frame.schema)
+    refuse_exposure(frame)
     response = frame.schema.response
     if response.classes is not None and len(response.classes) != 2:
         raise ValueError(

@@ -17,6 +17,7 @@ from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
 from ..common.arguments import number, one_of, whole_number
 from ..common.training import empty_classes_hint, refuse_unsquarable, terms_of, weight_unit
+from ..responses.registry import refuse_exposure
 from .options import BoostOptions
 
 # Beside a heavier row than this, the others are lost in the rounding of a node's sums.
@@ -83,6 +84,7 @@ def _loss(frame: Frame, observed: Observed, given: Mapping[str, Any]) -> Loss:
     if n_classes == 1:
         raise ValueError(f"the response {response.name} has only one class")
     if distribution is None:
+        refuse_exposure(frame)
         distribution = next(name for name, kind in LOSSES.items() if kind.suits(n_classes))
     kind = LOSSES[one_of("distribution", distribution, *LOSSES)]
     if not kind.suits(n_classes):

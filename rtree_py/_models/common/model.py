@@ -18,6 +18,8 @@ from ..._frame import Frame, Schema
 from ..._report import DIALECTS, Report, to_sql
 from ..explain.explanation import Explanation
 from ..explain.scores import explain_rows, explained_classes, mean_absolute_values
+from ..responses.base import Response
+from ..responses.registry import plain_response
 from .arguments import number, one_of, optional_whole_number
 from .dependence import Grid, make_grid
 from .read_only import ReadOnly
@@ -56,10 +58,16 @@ class Model(ReadOnly, ABC):
     _band_level: ClassVar[float | None] = None  # Of a plotted partial dependence.
 
     def __init__(
-        self, schema: Schema, call: str, training: Frame | None, num_threads: int | None
+        self,
+        schema: Schema,
+        call: str,
+        training: Frame | None,
+        num_threads: int | None,
+        response: Response | None = None,
     ) -> None:
         self.call = call
         self._schema = schema
+        self._response = response or plain_response(schema)
         self._training = training  # A loaded model has none.
         self._num_threads = num_threads
 
@@ -125,14 +133,11 @@ class Model(ReadOnly, ABC):
 
     def _prediction_type(self, type: str | None, *others: str) -> str:
         """Check `type`, which may also be one of `others`."""
-        own = ("response",) if self._schema.response.classes is None else ("class", "prob")
+        own = self._response.prediction_types
         if type is None or type == "response":
             return own[0]
         if type in ("class", "prob") and type not in own + others:
-            raise ValueError(
-                f"type={type!r} needs a response of classes, and {self._schema.response.name} "
-                "holds numbers; to classify, write factor() around it"
-            )
+            self._response.refuse_classes_only(f"type={type!r}")
         return one_of("type", type, *own, *others)
 
     def _present(
@@ -222,9 +227,9 @@ class Model(ReadOnly, ABC):
         """
         weights, rows = self._ending_weights(), self._rows(newdata)
         columns = rows.columns.snapshot(Team())
-        if rows.offset is not None:
-            columns = np.vstack([columns, rows.offset])
         model, running = self._tree_sum(), (self._num_threads, progress)
+        if rows.offset is not None and model.link != "rate":  # An exposure multiplies the rate.
+            columns = np.vstack([columns, rows.offset])
         return explain_rows(model, weights, self._schema, rows.index, columns, target, *running)
 
     def partial_dependence(
@@ -379,7 +384,7 @@ class Model(ReadOnly, ABC):
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     fit.save(pathlib.Path(folder, "mcycle.rtree"))
         """
-        write_model(path, self, self._schema, self.call)
+        write_model(path, self, self._schema, self.call, self._response)
 
 
 class Ensemble(Model):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._frame import Schema
 from ..._storage import Section, read_file, write_file
+from ..responses.base import Response
 
 
 class Shared(NamedTuple):
@@ -33,14 +34,16 @@ def register(*forms: SavedForm) -> None:
     _FORMS.update({form.kind: form for form in forms})
 
 
-def write_model(path: str | os.PathLike[str], model: object, schema: Schema, call: str) -> None:
+def write_model(
+    path: str | os.PathLike[str], model: object, schema: Schema, call: str, response: Response
+) -> None:
     forms = {form.model: form for form in _FORMS.values()}
     form = next(forms[base] for base in type(model).__mro__ if base in forms)
     common = {
         "kind": form.kind,
         "call": call,
         "schema": schema.to_json(),
-        "response": {"kind": _response_kind(schema)},
+        "response": response.write(),
     }
 
     def rehearse(document: dict[str, Any]) -> None:
@@ -63,12 +66,7 @@ def read_model(
     saved = Section(read_file(path))
     form = _FORMS[saved.choice("kind", *_FORMS)]
     schema = Schema.from_json(saved["schema"].entries, functions)
-    saved["response"].choice("kind", _response_kind(schema))
     return form.read(saved, Shared(schema, saved.value("call", str), None, num_threads))
-
-
-def _response_kind(schema: Schema) -> str:
-    return "numbers" if schema.response.classes is None else "classes"
 
 
 def _plain(value: Any) -> Any:

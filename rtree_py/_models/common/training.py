@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.data.columns import Columns
 from ..._core.data.presort import sort_columns
-from ..._core.grow.settings import SortedTable, Targets, Terms
+from ..._core.grow.settings import SortedTable, Terms
 from ..._core.nodes.store import FACTOR, NUMBER, ORDERED, FloatArray
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
@@ -45,11 +45,16 @@ def sorted_table(frame: Frame, team: Team) -> SortedTable:
     return SortedTable(values, terms, sort_columns(values, terms.kinds, team))
 
 
+def product(first: FloatArray | None, second: FloatArray | None) -> FloatArray | None:
+    """Of two sets of weights, where None stands for all 1."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first * second
+
+
 def row_weights(frame: Frame) -> FloatArray | None:
     """What each row weighs in a loss: its weight times its count."""
-    if frame.weights is None or frame.counts is None:
-        return frame.counts if frame.weights is None else frame.weights
-    return frame.weights * frame.counts
+    return product(frame.weights, frame.counts)
 
 
 def weight_unit(weights: FloatArray | None) -> float:
@@ -95,12 +100,3 @@ def refuse_pass(na_action: object) -> None:
 def refuse_class_offset(schema: Schema) -> None:
     if schema.has_offset and schema.response.classes is not None:
         raise ValueError(f"offset() needs a response of numbers, and {schema.response.name} is not")
-
-
-def response_of(frame: Frame) -> Targets:
-    """The response alone, without weights."""
-    refuse_class_offset(frame.schema)
-    if frame.schema.response.classes is None:
-        refuse_unsquarable(frame)
-        return Targets(y=target_of(frame))
-    return Targets(labels=frame.y.astype(np.uint16))

@@ -1,45 +1,38 @@
 """A fitted random forest."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._core.data.columns import Columns
-from ..._core.forest.forest import Forest, LeafRows
+from ..._core.forest.forest import Forest
 from ..._core.forest.quantiles import weighted_quantiles
 from ..._core.grow.settings import rising_order
-from ..._core.nodes.store import FloatArray
+from ..._core.nodes.store import FloatArray, IntArray
 from ..._core.nodes.tree_sum import TreeSum
 from ..._core.predict.predict import find_nodes
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
 from ..._report import Report, format_number
 from ..common.arguments import flag, number, whole_number
-from ..common.dependence import Grid, average_leaves, mean_offset
+from ..common.dependence import Grid, average_leaves
 from ..common.model import Ensemble, Rows, split_shares, sum_by_term
-from ..common.running import run_batches
+from ..common.saved_trees import needs_refit
 from ..common.training import target_of
+from ..responses.base import Response
+from ..responses.numbers import Numbers
 from ..tree.options import TreeControl, TreeOptions
 from ..tree.result import TreeFit
+from .calibration import CALIBRATION_ROWS, GRID, Calibration
+from .leaf_rows import LeafRows, Summarise
+from .options import ForestOptions
 from .out_of_bag import OutOfBag, OutOfBagScores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-QUANTILE_CELLS = 1 << 20
-
-
-class ForestOptions(NamedTuple):
-    num_trees: int
-    mtry: int
-    min_node_size: int
-    min_bucket: int
-    max_depth: int | None
-    replace: bool
-    sample_fraction: float
 
 
 class ForestFit(Ensemble):
@@ -49,9 +42,9 @@ class ForestFit(Ensemble):
     ----------
     num_trees, mtry, min_node_size : int
     oob_error : float
-        The out-of-bag mean squared error, or misclassification rate.
+        The out-of-bag mean squared error, misclassification rate or mean Poisson deviance.
     r_squared : float or None
-        One less `oob_error` over the response's variance; None for classes.
+        One less `oob_error` over the response's variance; None unless it holds plain numbers.
     """
 
     _importance_kinds = ("permutation", "impurity", "splits")
@@ -64,14 +57,16 @@ class ForestFit(Ensemble):
         num_threads: int | None,
         forest: Forest,
         options: ForestOptions,
+        response: Response,
         out_of_bag: OutOfBag | OutOfBagScores,
-        leaf_rows: LeafRows | None,
+        leaf_rows: LeafRows | None = None,
+        calibration: Calibration | None = None,
     ) -> None:
-        super().__init__(schema, call, training, num_threads)
+        super().__init__(schema, call, training, num_threads, response)
         self._forest = forest
         self._options = options
         self._out_of_bag = out_of_bag
-        self._leaf_rows = leaf_rows
+        self._saved_leaf_rows, self._saved_calibration = leaf_rows, calibration
         self.num_trees, self.mtry, self.min_node_size = options[:3]
         self.oob_error = out_of_bag.error
         self.r_squared = out_of_bag.r_squared
@@ -79,21 +74,24 @@ class ForestFit(Ensemble):
     def _report(self) -> Report:
         fields = [
             ("Call", self.call),
-            ("Type", "Classification" if self._forest.n_classes else "Regression"),
+            ("Type", self._response.title),
             ("Number of trees", str(self.num_trees)),
             ("Sample size", str(self._out_of_bag.n_rows)),
             ("Number of independent variables", str(len(self._schema.terms))),
             ("Mtry", str(self.mtry)),
             ("Target node size", str(self.min_node_size)),
-            ("Splitrule", "gini" if self._forest.n_classes else "variance"),
+            ("Splitrule", self._response.split_rule),
         ]
+        n_rows, n_unscored = self._out_of_bag.n_rows, self._out_of_bag.n_unscored
         if np.isnan(self.oob_error):
             fields.append(("OOB prediction error", "none: no row was ever out of bag"))
-        elif self.r_squared is None:
-            fields.append(("OOB prediction error", f"{100 * self.oob_error:.2f} %"))
         else:
-            fields.append(("OOB prediction error (MSE)", format_number(self.oob_error, 7)))
-            fields.append(("R squared (OOB)", format_number(self.r_squared, 7)))
+            fields.append(self._response.describe_error(self.oob_error))
+            if self.r_squared is not None:
+                fields.append(("R squared (OOB)", format_number(self.r_squared, 7)))
+            if n_unscored:
+                left_out = f"{n_unscored} of {n_rows}, which were in every bag; grow more trees"
+                fields.append(("Rows left out of the OOB scores", left_out))
         return Report("Random forest", fields)
 
     def _bags(self, purpose: str) -> OutOfBag:
@@ -138,14 +136,13 @@ class ForestFit(Ensemble):
         """
         from ... import _plots
 
-        error = "error rate" if self._forest.n_classes else "mean squared error"
         curve = self.oob_curve().to_frame("out of bag")
-        return _plots.plot_curves(curve, ylabel=f"out-of-bag {error}", ax=ax)
+        return _plots.plot_curves(curve, ylabel=f"out-of-bag {self._response.error_name}", ax=ax)
 
     def _fitted(self, rows: Rows, n_trees: int | None = None) -> FloatArray:
         forest = self._forest.select(0, n_trees or self.num_trees)
         sums = forest.sums(rows.columns, self._threads(len(rows.index) * len(forest.trees)))
-        return rows.shifted(forest.means(sums, len(forest.trees)))
+        return self._response.with_offset(forest.means(sums, len(forest.trees)), rows.offset)
 
     def predict(
         self,
@@ -192,21 +189,25 @@ class ForestFit(Ensemble):
             return self._present(self._fitted(rows, count), rows.index, type)
         bags = self._bags("predict")
         fitted = bags.fitted.copy() if count == self.num_trees else bags.fitted_by(count)
-        return self._present(rows.shifted(fitted), rows.index, type)
+        return self._present(self._response.with_offset(fitted, rows.offset), rows.index, type)
 
     def _predict_per_tree(self, rows: Rows, n_trees: int) -> pd.DataFrame:
         forest = self._forest.select(0, n_trees)
         ends = find_nodes(forest.trees, rows.columns, self._threads(len(rows.index) * n_trees))
         fitted = forest.leaf_predictions()[ends + forest.trees.starts[:-1, None]]
         if not forest.n_classes:
-            table = pd.DataFrame(rows.shifted(fitted).T, rows.index, copy=False)
+            table = pd.DataFrame(self._response.with_offset(fitted, rows.offset).T, rows.index)
         else:
             labels = map(self._schema.response.labels, fitted)
             table = pd.DataFrame(dict(enumerate(labels)), rows.index, copy=False)
         return table.rename_axis(columns="tree")
 
     def predict_quantiles(
-        self, newdata: Any = None, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)
+        self,
+        newdata: Any = None,
+        quantiles: float | Sequence[float] = (0.1, 0.5, 0.9),
+        *,
+        calibrate: bool = True,
     ) -> pd.DataFrame:
         """Conditional quantiles of the response, from a forest grown with ``quantiles=True``.
 
@@ -215,6 +216,9 @@ class ForestFit(Ensemble):
         newdata : table, optional
             Without it, the training rows, out of bag.
         quantiles : float or sequence of float
+        calibrate : bool
+            Adjust each quantile so that it covers its share of the out-of-bag rows. Without this
+            they are Meinshausen's, which can be much too narrow or too wide.
 
         Returns
         -------
@@ -230,35 +234,80 @@ class ForestFit(Ensemble):
         >>> bool((band[0.1] <= band[0.9]).all())
         True
         """
-        if (leaf_rows := self._leaf_rows) is None:
+        if not self._options.quantiles:
             raise ValueError("predict_quantiles needs a forest grown with quantiles=True")
         given = np.atleast_1d(np.asarray(quantiles, dtype=object))
         wanted = [number("quantiles", each, 0, 1) for each in given]
+        return self._quantiles(newdata, wanted, flag("calibrate", calibrate))
+
+    def predict_interval(self, newdata: Any = None, *, level: float = 0.9) -> pd.DataFrame:
+        """An interval that holds a new response with probability `level`.
+
+        Its ends are calibrated quantiles, so it is wider where the response is noisier. A forest
+        that is loaded from a file must have been grown with ``quantiles=True``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns `lower` and `upper`. Without `newdata`, for the training rows, out of bag.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> forest = rt.random_forest("accel ~ times", rt.datasets.load("mcycle"), seed=1)
+        >>> forest.predict_interval({"times": [5]}).columns.tolist()
+        ['lower', 'upper']
+        """
+        tail = (1 - number("level", level, 0, 1, above=True, below=True)) / 2
+        if not isinstance(self._response, Numbers):
+            raise ValueError(f"predict_interval needs plain numbers, not {self._response.kind}")
+        if self._training is None and not self._options.quantiles:
+            raise ValueError("predict_interval of a loaded forest needs quantiles=True at the fit")
+        if self._calibration is None:
+            raise needs_refit("predict_interval", "the calibration of its quantiles")
+        return self._quantiles(newdata, [tail, 1 - tail], True).set_axis(["lower", "upper"], axis=1)
+
+    @cached_property
+    def _leaf_rows(self) -> LeafRows:
+        if self._saved_leaf_rows is not None:
+            return self._saved_leaf_rows
+        return LeafRows.of(self._forest.trees, self._frame_for("this"), self._threads(np.inf))
+
+    @cached_property
+    def _calibration(self) -> Calibration | None:
+        if (frame := self._training) is None:
+            return self._saved_calibration
+        y, responses = target_of(frame), self._leaf_rows.responses
+        step = len(y) / min(len(y), CALIBRATION_ROWS)
+        rows = rising_order(y)[np.arange(step / 2, len(y), step).astype(np.intp)].astype(np.int64)
+        found = self._summarise(None, lambda each: weighted_quantiles(each, responses, GRID), rows)
+        return Calibration.of(
+            found, y[rows], None if frame.weights is None else frame.weights[rows]
+        )
+
+    def _summarise(
+        self, rows: Rows | None, summarise: Summarise, chosen: IntArray | None = None
+    ) -> FloatArray:
+        """Summarise each row's neighbours; without `rows`, the `chosen` ones' out of bag."""
+        trees, threads = self._forest.trees, self._threads(np.inf)
+        if rows is not None:
+            values = rows.columns.snapshot(Team())
+            return self._leaf_rows.on_new_rows(trees, values, summarise, threads)
+        frame, masks = self._frame_for("this"), self._bags("this").masks
+        chosen = np.arange(len(frame.y), dtype=np.int64) if chosen is None else chosen
+        return self._leaf_rows.out_of_bag(trees, frame, masks, chosen, summarise, threads)
+
+    def _quantiles(self, newdata: Any, wanted: list[float], calibrate: bool) -> pd.DataFrame:
+        rows, responses = self._rows(newdata), self._leaf_rows.responses
         rising, column_of = np.unique(wanted, return_inverse=True)
-        rows, trees = self._rows(newdata), self._forest.trees
-        n_rows, size = len(rows.index), 8 * max(QUANTILE_CELLS // len(trees) // 8, 1)
-        own = marks = None
-        if newdata is None:
-            marks = self._bags("predict_quantiles").marks
-            own = np.empty(n_rows, np.int64)
-            own[rising_order(target_of(self._frame_for("predict_quantiles")))] = np.arange(n_rows)
-
-        def predict_part(values: FloatArray, firsts: Sequence[int]) -> list[FloatArray]:
-            parts = []
-            for first in firsts:
-                part = slice(first, min(first + size, n_rows))
-                count = part.stop - first
-                ends = find_nodes(trees, Columns(values[:, part], count), 1)
-                ranks = counted = None
-                if own is not None and marks is not None:
-                    bits = marks[:, first // 8 : (part.stop + 7) // 8]
-                    ranks, counted = own[part], np.unpackbits(bits, 1, count, "little")
-                parts.append(weighted_quantiles(trees, leaf_rows, ends, rising, ranks, counted))
-            return parts
-
-        values, firsts = rows.columns.snapshot(Team()), range(0, n_rows, size)
-        batches = run_batches(predict_part, values, firsts, threads=self._threads(np.inf))
-        found = np.vstack([np.empty((0, len(rising))), *(p for batch in batches for p in batch)])
+        shifts = np.zeros(len(rising))
+        if calibrate and self._calibration is not None:
+            rising, shifts = self._calibration.at(rising)
+        found = self._summarise(
+            None if newdata is None else rows,
+            lambda each: weighted_quantiles(each, responses, rising),
+        )
+        found = np.clip(found + shifts, responses[0], responses[-1])
         return pd.DataFrame(rows.shifted(found.T).T[:, column_of], rows.index, wanted)
 
     def get_tree(self, index: int) -> TreeFit:
@@ -276,10 +325,21 @@ class ForestFit(Ensemble):
         min_size = max(options.min_node_size + 1, 2 * options.min_bucket)
         control = TreeControl(options.min_bucket, min_size, 0.0)
         shared = self._schema, f"{self.call}.get_tree({index})", None, self._num_threads
-        return TreeFit(*shared, self._forest.tree(index), TreeOptions(control, stops_rows=False))
+        tree = self._response.forest_tree(self._forest, index)
+        return TreeFit(
+            *shared,
+            tree,
+            TreeOptions(control, stops_rows=False),
+            response=self._response.for_one_tree(),
+        )
 
     def _tree_sum(self) -> TreeSum:
-        return TreeSum(self._forest.trees, *self._forest.leaf_table(), divisor=self.num_trees)
+        return TreeSum(
+            self._forest.trees,
+            *self._forest.leaf_table(),
+            divisor=self.num_trees,
+            link=self._response.link,
+        )
 
     def _ending_weights(self) -> NDArray[np.uint32]:
         return self._forest.draws
@@ -297,8 +357,11 @@ class ForestFit(Ensemble):
     def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
         forest, threads = self._forest, self._threads(len(frame.y) * self.num_trees)
         table, rows = forest.leaf_table()
-        sums = average_leaves(
-            forest.trees, frame, weights, grid, table, fitted_rows=rows, threads=threads
-        )
-        means = forest.means(sums if forest.n_classes > 2 else sums[:, 0], self.num_trees)
-        return means + mean_offset(frame, weights)
+
+        def average(weights: FloatArray | None) -> FloatArray:
+            sums = average_leaves(
+                forest.trees, frame, weights, grid, table, fitted_rows=rows, threads=threads
+            )
+            return forest.means(sums, self.num_trees)
+
+        return self._response.averaged(average, frame, weights)

@@ -7,19 +7,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._core.data.columns import Columns
 from ..._core.grow.settings import SortedTable
 from ..._core.nodes.pruning import Sequence
 from ..._core.nodes.store import TIE, FloatArray, IntArray
-from ..._core.predict.predict import find_nodes
 from ..._frame import Frame
 from ..common.arguments import Seed, generator, whole_number
 from ..common.folds import Codes, assign_folds, deal_counts
 from ..common.running import progress_bar, run_batches, team_for, thread_count
-from ..common.training import cells_of, sorted_table, target_of
-from .fitting import TreePlan
-from .losses import ScoredRows, Scoring, checked_scoring
+from ..common.training import cells_of, sorted_table
+from ..responses.base import Scoring
+from .losses import checked_scoring, pruning_sequence
 from .options import TreeControl, checked_control
+from .plan import TreePlan
 from .pruning import PruningPath, checked_tree, path_steps, penalties
 from .result import TreeFit
 
@@ -92,7 +91,7 @@ class CrossValidation(PruningPath):
         2  0.27       1       0.65    0.64  0.07
         """
         sequence = self._sequence
-        training = sequence.losses(self._scoring.on_training(sequence.tree))
+        training = sequence.losses(self._fit._response.training_loss(sequence.tree, self._scoring))
         root = training[-1] or 1.0
         floor = min([self._fit.control.mindev, *sequence.k[1:2] / root])
         columns = {
@@ -130,7 +129,7 @@ class CrossValidation(PruningPath):
         )
 
 
-class Trial(NamedTuple):
+class FoldWork(NamedTuple):
     """What every fold needs."""
 
     table: SortedTable
@@ -138,35 +137,32 @@ class Trial(NamedTuple):
     scoring: Scoring
     k: FloatArray
     size: int | None  # Of a tree that was pruned: its folds are pruned as far.
-    y: FloatArray
-    weights: FloatArray | None
     counts: FloatArray | None
     folds: Codes | list[Codes]  # Each row's fold; or for each fold, each row's cases in it.
 
 
-def score_folds(trial: Trial, folds: Batch[int]) -> list[tuple[FloatArray, float]]:
+def score_folds(work: FoldWork, folds: Batch[int]) -> list[tuple[FloatArray, float]]:
     """For each fold, its loss at each k, and its weight."""
-    return [_score_fold(trial, fold) for fold in folds]
+    return [_score_fold(work, fold) for fold in folds]
 
 
-def _score_fold(trial: Trial, fold: int) -> tuple[FloatArray, float]:
-    if isinstance(trial.folds, list):
-        held: Any = trial.folds[fold]
-        counts = trial.counts - held
+def _score_fold(work: FoldWork, fold: int) -> tuple[FloatArray, float]:
+    if isinstance(work.folds, list):
+        held: Any = work.folds[fold]
+        counts = work.counts - held
         included = counts > 0
     else:
-        held, counts = trial.folds == fold, trial.counts
+        held, counts = work.folds == fold, work.counts
         included = ~held
         if counts is not None:
             held = held * counts
-    tree = trial.plan.grow(trial.table, counts, included)
-    rows = np.flatnonzero(held)
-    weights = held[rows] * (1.0 if trial.weights is None else trial.weights[rows])
-    ends = find_nodes(tree, Columns(trial.table.values.take(rows, 1), len(rows)), 1, stop=True)[0]
-    sequence = trial.scoring.sequence(tree)
-    losses = sequence.losses(trial.scoring.on(tree, ScoredRows(ends, trial.y[rows], weights)))
-    first = 0 if trial.size is None else sequence.step_for(trial.size)
-    return losses[np.maximum(sequence.steps_at(trial.k), first)], weights.sum()
+    tree = work.plan.grow(work.table, counts, included)
+    rows = work.plan.route(tree, work.table, held.astype(np.float64), held > 0)
+    assert rows.weights is not None
+    sequence = pruning_sequence(tree, work.plan.response, work.scoring)
+    losses = sequence.losses(work.plan.response.held_out_loss(tree, rows, work.scoring))
+    first = 0 if work.size is None else sequence.step_for(work.size)
+    return losses[np.maximum(sequence.steps_at(work.k), first)], rows.weights.sum()
 
 
 def _folds(frame: Frame, n_folds: int, rand: Any, groups: Any, seed: Seed) -> Codes | list[Codes]:
@@ -232,7 +228,7 @@ def cv_tree(
     True
     """
     frame = checked_tree(fit)._frame_for("cv_tree")
-    scoring = checked_scoring(fit._schema, method, loss)
+    scoring = checked_scoring(fit._response, method, loss)
     if k is not None and (k := penalties(k)).ndim == 0:
         raise ValueError(f"k is a sequence of penalties; for the number of folds, write K={k:g}")
     options = fit._options
@@ -240,18 +236,18 @@ def cv_tree(
         options = options._replace(control=checked_control(control))
     folds = _folds(frame, K, rand, groups, seed)
     n_folds = len(folds) if isinstance(folds, list) else int(folds.max()) + 1
-    sequence = scoring.sequence(fit._tree)
+    sequence = pruning_sequence(fit._tree, fit._response, scoring)
     steps, k = path_steps(sequence, k)
     num_threads = fit._num_threads if num_threads is None else num_threads
     with team_for(num_threads, cells_of(frame)) as team:
         table = sorted_table(frame, team)
-    plan = TreePlan.of(frame, options)
-    size, y = fit.n_leaves if fit._snipped else None, target_of(frame)
-    trial = Trial(table, plan, scoring, k, size, y, frame.weights, frame.counts, folds)
+    plan = TreePlan.of(frame, fit._response, options)
+    size = fit.n_leaves if fit._snipped else None
+    work = FoldWork(table, plan, scoring, k, size, frame.counts, folds)
     threads = thread_count(num_threads, n_folds * cells_of(frame))
     with progress_bar(progress, n_folds, "folds") as advance:
         batches = run_batches(
-            score_folds, trial, range(n_folds), threads=threads, executor=executor, advance=advance
+            score_folds, work, range(n_folds), threads=threads, executor=executor, advance=advance
         )
     losses, weights = zip(*(scored for batch in batches for scored in batch), strict=True)
     return CrossValidation(fit, sequence, steps, k, scoring, np.array(losses), np.array(weights))

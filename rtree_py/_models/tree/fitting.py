@@ -1,35 +1,25 @@
 """Growing a single tree."""
 
-from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..._core.grow.settings import (
-    ALONE,
-    Settings,
-    SortedTable,
-    Targets,
-)
-from ..._core.grow.single_tree import grow_tree
-from ..._core.nodes.store import BoolArray, FloatArray, Tree, class_deviance
-from ..._core.runtime.thread_team import Team
-from ..._core.split.criteria.deviance import Deviance, n_log_n_table
-from ..._core.split.criteria.gini import Gini
-from ..._core.split.criteria.squares import Squares
 from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..common.arguments import describe_call, one_of, optional_whole_number
-from ..common.running import Advance, progress_bar, team_for
-from ..common.training import cells_of, response_of, snapshot, sorted_table, weight_unit
+from ..common.running import progress_bar, team_for
+from ..common.training import cells_of, snapshot, sorted_table
+from ..responses.base import Response
+from ..responses.registry import learn_response
 from .options import TreeControl, TreeOptions, checked_control, tree_control
+from .plan import TreePlan
 from .result import TreeFit
-
-R_LEVELS = 32  # The most that R's tree accepts in a factor.
 
 
 def tree(
     formula: FormulaLike,
     data: Any,
     *,
+    distribution: str | None = None,
+    loss: Any = None,
+    class_weights: Any = None,
     weights: Any = None,
     counts: Any = None,
     subset: Any = None,
@@ -54,6 +44,14 @@ def tree(
         tree; one of text, categories or booleans, a classification tree.
     data : table
         A pandas, polars or pyarrow table, or a dict of arrays.
+    distribution : {"poisson", "gaussian"}, optional
+        "poisson" fits rates to counts, with any exposure written as ``offset(log(exposure))``.
+    loss : matrix or DataFrame, optional
+        The cost of each error, true classes by predicted ones. The tree is grown, labelled,
+        pruned and cross-validated by cost.
+    class_weights : "balanced" or dict, optional
+        What a row of each class counts for. The printed sizes and shares stay those of the data,
+        and the predicted probabilities are weighted.
     weights : column name, array or Series, optional
         Each row's weight in the deviance. Their scale does not change the tree.
     counts : column name, array or Series, optional
@@ -120,82 +118,23 @@ def tree(
         subset=subset,
         na_action=na_action,
     )
-    return fit_tree(frame, options, call, num_threads, progress)
+    response = learn_response(frame, distribution).with_costs(frame, loss, class_weights)
+    return fit_tree(frame, response, options, call, num_threads, progress)
 
 
 def fit_tree(
-    frame: Frame, options: TreeOptions, call: str, num_threads: int | None, progress: bool | None
+    frame: Frame,
+    response: Response,
+    options: TreeOptions,
+    call: str,
+    num_threads: int | None,
+    progress: bool | None,
 ) -> TreeFit:
-    plan = TreePlan.of(frame, options)
+    plan = TreePlan.of(frame, response, options)
     with (
         team_for(num_threads, cells_of(frame)) as team,
         progress_bar(progress, len(frame.y), "rows") as advance,
     ):
         frame = snapshot(frame, team)
         grown = plan.grow(sorted_table(frame, team), frame.counts, team=team, advance=advance)
-    return TreeFit(frame.schema, call, frame, num_threads, grown, options)
-
-
-class TreePlan(NamedTuple):
-    """All that growing takes besides the table, so that a fold can be grown as the tree was."""
-
-    settings: Settings
-    response: Targets  # Its weights are in units of `unit`, and without the counts.
-    unit: float
-
-    @classmethod
-    def of(cls, frame: Frame, options: TreeOptions) -> "TreePlan":
-        classes = frame.schema.response.classes
-        if classes is None and options.split == "gini":
-            raise ValueError(
-                f"split='gini' needs a response of classes, and {frame.schema.response.name} "
-                "holds numbers; to classify, write factor() around it"
-            )
-        criterion: Any = {"gini": Gini, "deviance": Deviance}[options.split] if classes else Squares
-        response, unit = response_of(frame), weight_unit(frame.weights)
-        if frame.weights is not None:
-            response = response._replace(weights=frame.weights / unit)
-        # A fold takes any part of a row's count, so each weight must be whole by itself.
-        if criterion is Deviance and (response.weights is None or not (response.weights % 1).any()):
-            weights = _counted(response, frame.counts).weights
-            total = len(frame.y) if weights is None else weights.sum()
-            criterion = partial(Deviance, table=n_log_n_table(total, len(frame.y)))
-        settings = Settings(
-            criterion,
-            len(classes or ()),
-            *options.control,
-            max_depth=options.max_depth,
-            max_leaves=options.max_leaves,
-            pass_missing=options.na_action == "pass",
-            one_vs_rest=options.factor_split == "one_vs_rest",
-            list_ordered=True,
-            guard_above=R_LEVELS if options.factor_split == "auto" else None,
-        )
-        return cls(settings, response, unit)
-
-    def grow(
-        self,
-        table: SortedTable,
-        counts: FloatArray | None,
-        included: BoolArray | None = None,
-        *,
-        team: Team = ALONE,
-        advance: Advance = id,
-    ) -> Tree:
-        response = _counted(self.response, counts)._replace(included=included)
-        grown = grow_tree(table, response, self.settings, team, advance)
-        if self.settings.criterion is Gini:
-            grown = replace(grown, deviance=class_deviance(grown.value))
-        if self.unit == 1:
-            return grown
-        value = grown.value * self.unit if grown.has_classes else grown.value
-        return replace(
-            grown, weight=grown.weight * self.unit, deviance=grown.deviance * self.unit, value=value
-        )
-
-
-def _counted(response: Targets, counts: FloatArray | None) -> Targets:
-    if counts is None:
-        return response
-    weights = counts if response.weights is None else response.weights * counts
-    return response._replace(weights=weights, counts=counts)
+    return TreeFit(frame.schema, call, frame, num_threads, grown, options, response=response)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..common.arguments import checked_label
-from ..common.training import matrix_of, target_of
+from ..common.training import matrix_of
 from .pruning import checked_tree
 from .result import TreeFit
 
@@ -40,7 +40,9 @@ def partition_tree(
     from ... import _plots
 
     frame = checked_tree(fit)._training
-    columns, y = (None, None) if frame is None else (matrix_of(frame), target_of(frame))
+    columns, y = (
+        (None, None) if frame is None else (matrix_of(frame), fit._response.scored(frame).y)
+    )
     return _plots.plot_partition(
         fit._tree, fit._schema, columns, y, label=checked_label(label), terms=terms, ax=ax
     )

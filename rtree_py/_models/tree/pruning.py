@@ -12,7 +12,8 @@ from ..._core.nodes.pruning import Sequence
 from ..._core.nodes.store import FloatArray, IntArray
 from ..common.arguments import flag, whole_number
 from ..common.read_only import ReadOnly
-from .losses import EPS, checked_scoring
+from ..responses.base import EPS, Scoring
+from .losses import checked_scoring, pruning_sequence
 from .result import TreeFit
 
 if TYPE_CHECKING:
@@ -131,9 +132,10 @@ def prune_tree(
     nwts : column name, array or Series, optional
         The weights of the new rows.
     method : {"deviance", "misclass"}, optional
-        The loss to prune by: the deviance, unless `loss` is given.
+        The loss to prune by: the deviance, unless `loss` is given or the tree was grown by cost.
     loss : matrix, optional
-        The cost of each error, true classes by predicted ones.
+        The cost of each error, true classes by predicted ones. It does not change the labels;
+        ``tree(loss=)`` does.
     eps : float
         What a class share of 0 counts as, in the deviance of new rows.
 
@@ -152,21 +154,21 @@ def prune_tree(
     3
     """
     nodes = checked_tree(fit)._tree
-    scoring = checked_scoring(fit._schema, method, loss, eps)
+    scoring = checked_scoring(fit._response, method, loss, eps)
     if k is not None and best is not None:
         raise ValueError("give k or best, not both")
     if nwts is not None and newdata is None:
         raise ValueError("nwts needs newdata")
-    sequence = scoring.sequence(nodes)
+    sequence = pruning_sequence(nodes, fit._response, scoring)
     k = None if k is None else penalties(k)
     if best is not None:
         return fit._with_subtree(sequence.subtree(sequence.step_for(whole_number("best", best))))
     if k is not None and k.ndim == 0:
         return fit._with_subtree(sequence.subtree(int(sequence.steps_at(k))))
     if newdata is None:
-        node_loss = scoring.on_training(nodes)
+        node_loss = fit._response.training_loss(nodes, scoring)
     else:
-        node_loss = scoring.on(nodes, fit._route(newdata, nwts))
+        node_loss = fit._response.held_out_loss(nodes, fit._route(newdata, nwts), scoring)
     steps, k = path_steps(sequence, k)
     return PruningPath(sequence, steps, k, sequence.losses(node_loss)[steps], scoring.method)
 
@@ -229,7 +231,7 @@ def misclass_tree(fit: TreeFit, *, detail: bool = False) -> Any:
     """
     if not checked_tree(fit)._tree.has_classes:
         raise ValueError("misclass_tree needs a classification tree")
-    loss = checked_scoring(fit._schema, "misclass", None).on_training(fit._tree)
+    loss = fit._response.training_loss(fit._tree, Scoring("misclass"))
     if flag("detail", detail):
         return fit._by_node(loss.passing, "misclass")
     return float(loss.ending.sum())

@@ -22,9 +22,11 @@ from ..common.arguments import (
     one_of,
     optional_whole_number,
 )
-from ..common.dependence import Grid, average_leaves, mean_offset
+from ..common.dependence import Grid, average_leaves
 from ..common.model import Model, Rows, split_shares, sum_by_term
-from .losses import ScoredRows, remeasure, route_new_rows
+from ..common.training import row_weights
+from ..responses.base import Response, RoutedRows
+from .losses import route_new_rows
 from .options import TreeControl, TreeOptions
 from .rows import RowFacts, row_facts
 
@@ -44,10 +46,11 @@ class TreeFit(Model):
         nodes: Tree,
         options: TreeOptions,
         *,
+        response: Response | None = None,
         snipped: bool = False,
         facts: RowFacts | None = None,
     ) -> None:
-        super().__init__(schema, call, training, num_threads)
+        super().__init__(schema, call, training, num_threads, response)
         self._tree = nodes
         self._options = options
         self._snipped = snipped
@@ -56,7 +59,9 @@ class TreeFit(Model):
     def _with_subtree(self, nodes: Tree) -> "TreeFit":
         facts = self._known_facts and self._known_facts._replace(residual_quantiles=None)
         shared = self._schema, self.call, self._training, self._num_threads
-        return TreeFit(*shared, nodes, self._options, snipped=True, facts=facts)
+        return TreeFit(
+            *shared, nodes, self._options, response=self._response, snipped=True, facts=facts
+        )
 
     def __str__(self) -> str:
         return self.to_string()
@@ -138,9 +143,11 @@ class TreeFit(Model):
         """Whether a row stops where a split cannot place it. In a forest's tree it goes on."""
         return self._options.stops_rows
 
-    def _route(self, newdata: Any, nwts: Any) -> ScoredRows:
+    def _route(self, newdata: Any, nwts: Any) -> RoutedRows:
         threads = self._threads(np.inf)
-        return route_new_rows(self._tree, self._schema, newdata, nwts, threads, self._stops)
+        return route_new_rows(
+            self._tree, self._schema, self._response, newdata, nwts, threads, self._stops
+        )
 
     def _ends(self, rows: Rows) -> NDArray[np.int32]:
         threads = self._threads(np.inf)
@@ -149,8 +156,7 @@ class TreeFit(Model):
 
     @cached_property
     def _node_fits(self) -> FloatArray:
-        tree = self._tree
-        return np.ascontiguousarray(tree.shares if tree.has_classes else tree.value)
+        return np.ascontiguousarray(self._response.node_fits(self._tree))
 
     def _fitted(self, rows: Rows, split: bool = False) -> FloatArray:
         if split:
@@ -159,7 +165,7 @@ class TreeFit(Model):
             fitted = fitted.reshape(len(rows.index), *self._node_fits.shape[1:])
         else:
             fitted = self._node_fits.take(self._ends(rows), axis=0)
-        return rows.shifted(fitted)
+        return self._response.with_offset(fitted, rows.offset)
 
     def predict(
         self, newdata: Any = None, type: str | None = None, *, split: bool = False, nwts: Any = None
@@ -210,9 +216,9 @@ class TreeFit(Model):
         return self._present(self._fitted(rows, split), rows.index, type)
 
     def _measured_on(self, newdata: Any, nwts: Any) -> "TreeFit":
-        measured = remeasure(self._tree, self._route(newdata, nwts))
+        measured = self._response.remeasure(self._tree, self._route(newdata, nwts))
         shared = self._schema, self.call, None, self._num_threads
-        return TreeFit(*shared, measured, self._options, facts=RowFacts())
+        return TreeFit(*shared, measured, self._options, response=self._response, facts=RowFacts())
 
     def deviance(self, *, detail: bool = False) -> Any:
         """The deviance of the leaves, or with `detail` a Series of every node's.
@@ -243,7 +249,8 @@ class TreeFit(Model):
         type : {"usual", "pearson", "deviance"}
             For regression all three are the response less the fit. For classes, with p the
             fitted share of the row's own class, they are R's: 1 if the row is misclassified,
-            ``(1 - p) / p``, and ``-2 * log(p)``.
+            ``(1 - p) / p``, and ``-2 * log(p)``. For counts and times to an event they are the
+            observed less the expected events, and the Pearson and deviance residuals of a GLM.
 
         Examples
         --------
@@ -253,13 +260,8 @@ class TreeFit(Model):
         """
         one_of("type", type, "usual", "pearson", "deviance")
         frame = self._frame_for("residuals")
-        if not self._tree.has_classes:
-            residuals = frame.y - self._fitted(self._rows(None))
-        elif type == "usual":
-            residuals = (self._tree.majority[self._training_ends] != frame.y).astype(np.float64)
-        else:
-            share = self._tree.shares[self._training_ends, frame.y.astype(np.intp)]
-            residuals = (1 - share) / share if type == "pearson" else 0.0 - 2 * np.log(share)
+        rows = RoutedRows(self._training_ends, *self._response.scored(frame), row_weights(frame))
+        residuals = self._response.residuals(self._tree, rows, type)
         return pd.Series(residuals, frame.index.view(), name="residual")
 
     @cached_property
@@ -357,7 +359,9 @@ class TreeFit(Model):
 
     def _tree_sum(self) -> TreeSum:
         labels = self._tree.majority if self._tree.has_classes else None
-        return TreeSum(self._tree, self._node_fits, stops=self._stops, labels=labels)
+        return TreeSum(
+            self._tree, self._node_fits, link=self._response.link, stops=self._stops, labels=labels
+        )
 
     def _ending_weights(self) -> FloatArray:
         tree = self._tree
@@ -372,5 +376,7 @@ class TreeFit(Model):
         return sum_by_term(terms, self._tree.removed_deviance, n_terms)
 
     def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
-        averages = average_leaves(self._tree, frame, weights, grid, self._node_fits, stop=True)
-        return averages if self._tree.has_classes else averages[:, 0] + mean_offset(frame, weights)
+        def average(weights: FloatArray | None) -> FloatArray:
+            return average_leaves(self._tree, frame, weights, grid, self._node_fits, stop=True)
+
+        return self._response.averaged(average, frame, weights)

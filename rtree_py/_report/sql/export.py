@@ -26,6 +26,7 @@ CLASS_SLOTS = 1024
 #: From the trees' {score}, as `predict` computes it. {offset} is 0 if the model has none.
 LINKS = {
     "identity": "{score}{plus_offset}",
+    "rate": "{score} * EXP({least}({offset}, 600))",
     "log": "EXP({least}({score}{plus_offset}, 700))",
     "logit": "(1 / (1 + EXP({least}({greatest}(-1 * ({score}{plus_offset}), -700), 700))))",
 }

@@ -172,7 +172,7 @@ def test_a_progress_bar_shows_when_asked(capsys):
         ("num_trees", 0),
         ("mtry", 0),
         ("mtry", 4),
-        ("mtry", 0.5),
+        ("mtry", 1.5),
         ("min_node_size", 0),
         ("min_bucket", -1),
         ("max_depth", -1),

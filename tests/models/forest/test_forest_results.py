@@ -139,7 +139,7 @@ def test_quantiles_cover_new_rows_and_rows_out_of_bag():
 def test_quantiles_of_unsplit_trees_are_those_of_the_response(table):
     forest = rt.random_forest("y ~ .", table, num_trees=3, min_node_size=N_ROWS, quantiles=True)
     levels = np.array([0, 0.25, 0.5, 0.9, 1])
-    found = forest.predict_quantiles(table[:1], levels).iloc[0]
+    found = forest.predict_quantiles(table[:1], levels, calibrate=False).iloc[0]
     assert_allclose([(table["y"] <= each).mean() for each in found], levels, atol=1.01 / N_ROWS)
     assert (found[0], found[1]) == (table["y"].min(), table["y"].max())
 

@@ -10,14 +10,14 @@ from random_tables import problems, random_table, seeded
 import rtree_py as rt
 from rtree_py._core.grow.settings import ALONE
 from rtree_py._models.common.training import sorted_table
-from rtree_py._models.tree.fitting import TreePlan
+from rtree_py._models.tree.plan import TreePlan
 
 MIXED = ["smooth", "tied", "factor", "wide_factor", "ordered", "smooth", "last_bits", "copy"]
 
 
 def regrown(fit, sort_below):
     frame = fit._training
-    plan = TreePlan.of(frame, fit._options)
+    plan = TreePlan.of(frame, fit._response, fit._options)
     plan = plan._replace(settings=plan.settings._replace(sort_below=sort_below))
     everyone = np.ones(len(frame.y), np.bool_)
     return fit._with_subtree(plan.grow(sorted_table(frame, ALONE), frame.counts, everyone))
