@@ -17,7 +17,11 @@ cdef extern from "vectors.h" nogil:
     void put "rtree_put"(double* place, Doubles values)
     Doubles repeat "rtree_repeat"(double value)
     Doubles plus "rtree_plus"(Doubles a, Doubles b)
+    Doubles minus "rtree_minus"(Doubles a, Doubles b)
     Doubles times "rtree_times"(Doubles a, Doubles b)
+    Doubles over "rtree_over"(Doubles a, Doubles b)
+    Doubles larger "rtree_larger"(Doubles a, Doubles b)  # `b` where `a` is NaN.
+    Doubles magnitude "rtree_magnitude"(Doubles values)
     # `yes` where a < b, or a <= b; `no` elsewhere, and so wherever either is NaN.
     Doubles if_less "rtree_if_less"(Doubles a, Doubles b, Doubles yes, Doubles no)
     Doubles if_at_most "rtree_if_at_most"(Doubles a, Doubles b, Doubles yes, Doubles no)
