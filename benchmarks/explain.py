@@ -63,8 +63,8 @@ def our_forest(table):
 
 
 def xgboost_forest(table):
-    """These settings give about as many leaves as ours has, 340,000."""
-    options = {"subsample": 0.632, "colsample_bynode": 0.34, "lambda": 0, "min_child_weight": 1.5}
+    """These settings give 280,000 leaves, where ours has 340,000."""
+    options = {"subsample": 0.632, "colsample_bynode": 0.34, "lambda": 0, "min_child_weight": 2}
     model, x = fit_xgboost(table, 1, num_parallel_tree=FOREST_TREES, **options)
     return explain_by_xgboost(model, x[:FOREST_ROWS])
 

@@ -34,10 +34,13 @@ class NodeViews(NamedTuple):
 def view_nodes(tree: Tree, schema: Schema, nodes: IntArray, digits: int) -> NodeViews:
     sizes, name = tree.count[nodes] / (tree.count[0] or 1), one_line(schema.response.name, 40)
     if not tree.has_classes:
-        means = tree.value[nodes]
-        return NodeViews(
-            format_each(means, digits), [[]] * len(nodes), sizes, means, f"mean {name}"
-        )
+        values, what = tree.value[nodes], "mean" if tree.value_name == "yval" else tree.value_name
+        extras = [
+            [f"{column} {text}" for text in format_each(numbers[nodes], digits)]
+            for column, numbers in tree.extra_columns.items()
+        ]
+        details = [[each[place] for each in extras] for place in range(len(nodes))]
+        return NodeViews(format_each(values, digits), details, sizes, values, f"{what} of {name}")
     classes = [one_line(each, NAME_LENGTH) for each in schema.response.class_names]
     shares, labels = tree.shares[nodes], tree.majority[nodes]
     fits = [classes[label] for label in labels]

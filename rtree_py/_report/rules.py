@@ -90,7 +90,7 @@ def rule_frame(tree: Tree, schema: Schema) -> pd.DataFrame:
         "rule": [" and ".join(texts.values()) or "all rows" for texts in paths],
         "n": tree.weight[leaves],
         "yval": fitted_values(tree, schema, leaves),
-    }
+    } | {name: values[leaves] for name, values in tree.extra_columns.items()}
     if tree.has_classes:
         columns["yprob"] = tree.shares[leaves, tree.majority[leaves]]
         classes = schema.response.classes or ()

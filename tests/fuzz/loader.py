@@ -16,6 +16,7 @@ import numpy as np
 
 import rtree_py as rt
 from rtree_py._storage import read_file, write_file
+from rtree_py._storage.container import VERSION
 
 sys.path.insert(0, str(Path(__file__).parent))
 sys.path.insert(0, str(Path(__file__).parents[1] / "saving"))
@@ -25,6 +26,7 @@ from saved_models import MODELS, mixed_table, questions
 WHOLE = [0, 1, -1, 2, -2, 3, 31, 32, 33, 255, 2**16, 2**31 - 1, -(2**31), 2**32 - 1, 2**62]
 FLOATS = [*WHOLE, 0.5, -0.0, 5e-324, 1e-300, 1e18, 1e150, 1e308, -1e308, np.inf, -np.inf, np.nan]
 VALUES = [*WHOLE, 10**30, 0.5, 1e308, None, True, False, "", "x", "factor", "$\\", "\0", [], {}]
+VERSION_BYTE = 8
 PLOTTED_SHARE = 0.2  # The plots take as long as all the other questions.
 
 
@@ -75,16 +77,24 @@ def copied(value):
     return [copied(each) for each in value] if isinstance(value, list) else value
 
 
+def copy_with_byte(original, path, at, value):
+    content = bytearray(original.read_bytes()[:-4])
+    content[at] = value
+    path.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+
+
 def write_case(original, path, dice):
     if dice.random() < 0.1:
-        content = bytearray(original.read_bytes()[:-4])
-        content[dice.randrange(dice.choice([40, len(content)]))] = dice.randrange(256)
-        path.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+        at = dice.randrange(dice.choice([40, original.stat().st_size - 4]))
+        copy_with_byte(original, path, at, dice.randrange(256))
         return
-    document = read_file(original)
+    version = original.read_bytes()[VERSION_BYTE]
+    copy_with_byte(original, path, VERSION_BYTE, VERSION)  # So that it is read as it was written.
+    document = read_file(path)
     for _ in range(dice.choice([1, 1, 1, 2, 4])):
         alter_document(document, dice)
     write_file(path, document)
+    copy_with_byte(path, path, VERSION_BYTE, version)
 
 
 def try_case(path, data, dice):
@@ -107,7 +117,8 @@ def try_case(path, data, dice):
 
 
 def prepare(folder):
-    data, originals = mixed_table(), {}
+    released = (Path(__file__).parents[1] / "saving" / "version_1").glob("*-mixed.rtree")
+    data, originals = mixed_table(), {path.name: path for path in sorted(released)}
     for number, (name, fit) in enumerate(MODELS.items()):
         originals[name] = folder / str(number)
         fit(data).save(originals[name])

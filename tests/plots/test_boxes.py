@@ -78,3 +78,11 @@ def test_a_large_tree_shows_its_top_and_a_style_is_checked():
     assert assert_nothing_overlaps(fit.plot(style="boxes")) == 39
     with pytest.raises(ValueError, match="style"):
         fit.plot(style="box")
+
+
+def test_a_poisson_trees_box_has_its_rate_and_events():
+    data = {"x": np.arange(40), "years": np.full(40, 2), "claims": np.repeat([1, 5], 20)}
+    fit = rt.tree("claims ~ x + offset(log(years))", data, distribution="poisson")
+    assert {"1.5", "events 120\nexposure 80", "rate of claims"} <= set(
+        texts(fit.plot(style="boxes"))
+    )

@@ -1,6 +1,7 @@
 """Small models of every shape that a file can hold, and all that can be asked of a loaded one."""
 
 import datetime
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -102,6 +103,7 @@ def questions(model, data):
         "sql": lambda: model.to_sql("duckdb"),
         "importance": model.importance,
         "splits": lambda: model.importance("splits"),
+        "explain": lambda: model.explain(data[:9], target=(model.classes or [None])[0]).values,
         "plot": lambda: drawn(model.plot),
         "plot_importance": lambda: drawn(model.plot_importance),
     }
@@ -113,6 +115,7 @@ def questions(model, data):
             "split": lambda: model.predict(data, split=True),
             "remeasure": lambda: str(model.predict(data, "tree")),
             "rules": model.rules,
+            "plot_boxes": lambda: drawn(partial(model.plot, style="boxes", max_depth=1)),
             "dot": model.to_dot,
             "path": lambda: rt.prune_tree(model, newdata=data).to_frame(),
             "prune": lambda: str(rt.prune_tree(model, best=3)),

@@ -52,6 +52,17 @@ def grow_tree(
     return _described(joined, details, settings).collapse(None)
 
 
+def grow_stump(table: SortedTable, response: Targets, settings: Settings) -> tuple[Tree, float]:
+    """The best allowed split, however little it gains, and its gain."""
+    settings = settings._replace(min_share=0, max_depth=1, max_leaves=None)
+    room = None if response.included is None else int(np.count_nonzero(response.included))
+    grower = Grower(ExactSplitter(table, response, settings, ALONE, room=room), settings)
+    grower.grow_top(0)
+    details = grower.builder.latest_details()
+    _, _, _, gain = details[0, :4]
+    return _described(grower.builder.trees(len(table.values)), details, settings), float(gain)
+
+
 def _described(trees: Trees, details: FloatArray, settings: Settings) -> Tree:
     weight, count, deviance, _, mean = details.T[:5]
     value = details[:, 4:] if settings.n_classes else mean

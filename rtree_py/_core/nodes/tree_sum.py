@@ -23,7 +23,7 @@ class TreeSum:
     #: For each score.
     start: FloatArray | None = None
     divisor: int = 1
-    #: "identity", "log", "logit", "probit" or "softmax".
+    #: "identity", "log", "logit", "probit", "softmax", or "rate", which the exposure multiplies.
     link: str = "identity"
     #: Whether a row that a split cannot place stops there, or goes to the heavier child.
     stops: bool = False

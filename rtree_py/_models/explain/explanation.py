@@ -121,6 +121,8 @@ class Explanation(ReadOnly):
         return _plots.plot_waterfall(*reasons, self.base, self.scale, self._index[at], top, ax)
 
     def _position(self, row: Hashable) -> int:
+        if not isinstance(row, Hashable):
+            raise TypeError(f"row must be one label from the index, not {row!r}")
         found = np.arange(len(self._index))[self._index.get_loc(row) if row in self._index else []]
         if np.size(found) != 1:
             count = f"{np.size(found)} rows have" if np.size(found) else "no row has"

@@ -12,6 +12,7 @@ from ..._frame import Schema
 from .explanation import Explanation
 from .shapley import shapley_values
 
+NUMBER_SCALES = {"log": "log of the predicted", "rate": "rate of"}
 CLASS_SCALES = {
     "identity": "probability",
     "logit": "log-odds",
@@ -42,7 +43,7 @@ def explain_rows(
     base = shapley_values(model, weights, score, columns, values, num_threads, progress)
     values[n_terms:] = columns[n_terms:]
     if classes is None:
-        scale = f"predicted {name}" if model.link == "identity" else f"{model.link} of {name}"
+        scale = f"{NUMBER_SCALES.get(model.link, 'predicted')} {name}"
         return Explanation(schema, index, columns, values, base, None, scale)
     if position == 0 and model.n_scores < len(classes):  # The one score is the second class's.
         base = (model.link == "identity") - base

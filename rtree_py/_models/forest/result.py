@@ -334,12 +334,12 @@ class ForestFit(Ensemble):
         )
 
     def _tree_sum(self) -> TreeSum:
-        return TreeSum(
-            self._forest.trees,
-            *self._forest.leaf_table(),
-            divisor=self.num_trees,
-            link=self._response.link,
+        forest = self._forest
+        # Where a leaf holds its own value, a large forest need not be copied.
+        values, rows = (
+            forest.leaf_table() if forest.n_classes > 2 else (forest.trees.nodes["cut"], None)
         )
+        return TreeSum(forest.trees, values, rows, divisor=self.num_trees, link=self._response.link)
 
     def _ending_weights(self) -> NDArray[np.uint32]:
         return self._forest.draws

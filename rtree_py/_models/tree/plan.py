@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.data.columns import Columns
 from ..._core.grow.settings import ALONE, Settings, SortedTable, Targets
-from ..._core.grow.single_tree import grow_tree
+from ..._core.grow.single_tree import grow_stump, grow_tree
 from ..._core.nodes.store import BoolArray, FloatArray, Tree
 from ..._core.predict.predict import find_nodes
 from ..._core.runtime.thread_team import Team
@@ -60,12 +60,21 @@ class TreePlan(NamedTuple):
         team: Team = ALONE,
         advance: Advance = id,
     ) -> Tree:
-        weights = product(self.targets.weights, counts)
-        targets = self.targets._replace(weights=weights, counts=counts, included=included)
-        grown = grow_tree(table, targets, self.settings, team, advance)
+        grown = grow_tree(table, self._targets(counts, included), self.settings, team, advance)
         return self.response.finish(
             grown, self.unit, lambda: self.route(grown, table, counts, included)
         )
+
+    def stump(
+        self, table: SortedTable, counts: FloatArray | None, included: BoolArray
+    ) -> tuple[Tree, float]:
+        """The best split of the `included` rows, and its gain."""
+        stump, gain = grow_stump(table, self._targets(counts, included), self.settings)
+        return stump, gain * self.unit
+
+    def _targets(self, counts: FloatArray | None, included: BoolArray | None) -> Targets:
+        weights = product(self.targets.weights, counts)
+        return self.targets._replace(weights=weights, counts=counts, included=included)
 
     def route(
         self, tree: Tree, table: SortedTable, counts: FloatArray | None, chosen: BoolArray | None

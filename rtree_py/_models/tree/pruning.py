@@ -1,6 +1,5 @@
 """Making a fitted tree smaller."""
 
-import math
 from collections.abc import Iterable
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from ..._core.nodes.store import FloatArray, IntArray
 from ..common.arguments import flag, whole_number
 from ..common.read_only import ReadOnly
 from ..responses.base import EPS, Scoring
+from .competitors import find_node
 from .losses import checked_scoring, pruning_sequence
 from .result import TreeFit
 
@@ -209,12 +209,7 @@ def snip_tree(fit: TreeFit, nodes: int | Iterable[int]) -> TreeFit:
     tree = checked_tree(fit)._tree
     collapsed = np.zeros(len(tree.nodes), np.bool_)
     for number in nodes if np.iterable(nodes) else [nodes]:
-        if isinstance(number, bool) or not isinstance(number, Real) or number % 1 != 0:
-            raise TypeError(f"nodes must be node numbers, not {number!r}")
-        found = tree.numbers == math.floor(number)
-        if not found.any():
-            raise ValueError(f"nodes has {number}, which is not a node of this tree")
-        collapsed |= found
+        collapsed[find_node(tree, "nodes", number)] = True
     return fit._with_subtree(tree.collapse(collapsed))
 
 

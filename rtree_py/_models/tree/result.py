@@ -26,8 +26,10 @@ from ..common.dependence import Grid, average_leaves
 from ..common.model import Model, Rows, split_shares, sum_by_term
 from ..common.training import row_weights
 from ..responses.base import Response, RoutedRows
+from .competitors import competing_splits, find_node
 from .losses import route_new_rows
 from .options import TreeControl, TreeOptions
+from .plan import TreePlan
 from .rows import RowFacts, row_facts
 
 if TYPE_CHECKING:
@@ -298,6 +300,34 @@ class TreeFit(Model):
         8
         """
         return _report.rule_frame(self._tree, self._schema)
+
+    def competitors(self, node: int) -> pd.DataFrame:
+        """Each term's best split at a node, the best first, to show how close the choice was.
+
+        Parameters
+        ----------
+        node : int
+            Its number, as the tree prints it. It may be a leaf.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By term: the `split`, as its left side's condition; the `gain`, which is the deviance
+            or Gini total that it removes; and that gain `relative` to the best. A term without
+            an allowed split is left out.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> rt.tree("Species ~ .", rt.datasets.load("iris")).competitors(3).head(2).round(2)
+                                    split   gain  relative
+        term
+        Petal.Width    Petal.Width < 1.75  95.68      1.00
+        Petal.Length  Petal.Length < 4.75  91.13      0.95
+        """
+        frame, position = self._frame_for("competitors"), find_node(self._tree, "node", node)
+        plan = TreePlan.of(frame, self._response, self._options)
+        return competing_splits(self._tree, position, frame, self._training_ends, plan)
 
     def to_dot(self) -> str:
         """The tree in Graphviz's DOT language.

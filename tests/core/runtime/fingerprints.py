@@ -55,6 +55,8 @@ def fingerprints():
         for name, fit in fits(rows, signal, weights if weighted else None):
             predicted = fit.predict(rows, type="response" if fit.classes is None else "prob")
             results = predicted.to_numpy().tobytes() + fit.importance().to_numpy().tobytes()
+            why = fit.explain(rows[:70], target=fit.classes and fit.classes[0])
+            results += why.values.to_numpy().tobytes()
             yield f"{name}, {n_rows} rows", hashlib.sha256(results).hexdigest()[:16]
 
 

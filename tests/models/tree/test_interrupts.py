@@ -53,6 +53,12 @@ def test_an_interrupt_stops_predictions():
     assert sample.predict(TABLE[:50]).equals(sample.predict())
 
 
+@pytest.mark.parametrize("num_threads", [1, 2])
+def test_an_interrupt_stops_an_explanation(num_threads):
+    forest = rt.random_forest("y ~ .", TABLE[:10_000], num_trees=20, num_threads=num_threads)
+    assert_interrupted(lambda: forest.explain(TABLE))
+
+
 def assert_interrupted(work):
     running = set(threading.enumerate())
     # A job started in the background inherits an ignored SIGINT.
