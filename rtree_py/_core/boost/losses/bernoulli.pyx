@@ -43,12 +43,16 @@ cdef class Bernoulli(Loss):
         """From the odds of the less likely class, which neither overflow nor lose digits."""
         cdef Py_ssize_t i
         cdef double sign, margin, odds, likelier
+        # Until the last loop, the errors hold the odds. One loop over all five arrays is too
+        # much for Clang 14 to vectorise.
         for i in range(rows.n):
-            sign = 2 * rows.y[i] - 1
-            margin = sign * rows.scores[i]
-            odds = exponential(-fabs(margin))
-            likelier = 1 / (1 + odds)
-            rows.errors[i] = 2 * (max(-margin, 0.0) + logarithm(1 + odds))
+            rows.errors[i] = exponential(-fabs(rows.scores[i]))
+        for i in range(rows.n):
+            sign, odds = 2 * rows.y[i] - 1, rows.errors[i]
+            margin, likelier = sign * rows.scores[i], 1 / (1 + odds)
             set_newton(
                 rows, i, sign * likelier * (odds if margin > 0 else 1.0), odds * likelier * likelier
             )
+        for i in range(rows.n):
+            margin = (2 * rows.y[i] - 1) * rows.scores[i]
+            rows.errors[i] = 2 * (max(-margin, 0.0) + logarithm(1 + rows.errors[i]))

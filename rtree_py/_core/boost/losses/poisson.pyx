@@ -28,11 +28,13 @@ cdef class Poisson(Loss):
     cdef void measure(self, Block rows) noexcept nogil:
         cdef Py_ssize_t i
         cdef double y, score, mean
+        for i in range(rows.n):  # For now, the errors hold the means.
+            rows.errors[i] = exponential(rows.scores[i])
         for i in range(rows.n):
-            y, score = rows.y[i], rows.scores[i]
-            mean = exponential(score)
+            set_newton(rows, i, rows.y[i] - rows.errors[i], rows.errors[i])
+        for i in range(rows.n):
+            y, score, mean = rows.y[i], rows.scores[i], rows.errors[i]
             rows.errors[i] = 2 * (y * (logarithm(max(y, 1e-300)) - score) - (y - mean))
-            set_newton(rows, i, y - mean, mean)
 
     cdef double step(self, double mean) noexcept nogil:
         """The mean target is observed / expected - 1, so this step is exact."""
