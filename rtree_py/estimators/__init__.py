@@ -12,11 +12,10 @@ if find_spec("sklearn") is None:
         name="sklearn",
     )
 
+from .boosting import BoostClassifier, BoostRegressor
 from .ensembles import (
     BartClassifier,
     BartRegressor,
-    BoostClassifier,
-    BoostRegressor,
     ForestClassifier,
     ForestRegressor,
 )

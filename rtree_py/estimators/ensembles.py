@@ -1,6 +1,6 @@
-"""Forests, boosting and BART. Their arguments are those of the functions that fit them."""
+"""Forests and BART. Their arguments are those of the functions that fit them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -11,7 +11,6 @@ from sklearn.utils import check_random_state
 from .._core.nodes.store import FloatArray
 from .._frame import Table
 from .._models.bart.fitting import bart
-from .._models.boost.fitting import boost
 from .._models.common.model import Model
 from .._models.forest.fitting import random_forest
 from ._base import Classifier, Estimator, Regressor
@@ -91,95 +90,6 @@ class ForestClassifier(_Forest, Classifier):
     >>> ForestClassifier(random_state=1).fit(X, y).predict_proba(X[:1])
     array([[1., 0., 0.]])
     """
-
-
-class BoostRegressor(_Ensemble, Regressor):
-    """:func:`rtree_py.boost` for numbers, with `random_state` for its `seed`.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_diabetes
-    >>> from rtree_py.estimators import BoostRegressor
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> round(BoostRegressor().fit(X, y).score(X, y), 1)
-    0.6
-    """
-
-    _function = boost
-
-    def __init__(
-        self,
-        num_trees: int = 100,
-        *,
-        distribution: str = "gaussian",
-        alpha: float = 0.5,
-        interaction_depth: int = 1,
-        shrinkage: float = 0.1,
-        bag_fraction: float = 1.0,
-        min_bucket: int = 10,
-        monotone: Mapping[str, int] | None = None,
-        max_bins: int | None = 255,
-        cv_folds: int | None = None,
-        random_state: Any = None,
-        num_threads: int | None = None,
-    ) -> None:
-        self.num_trees = num_trees
-        self.distribution = distribution
-        self.alpha = alpha
-        self.interaction_depth = interaction_depth
-        self.shrinkage = shrinkage
-        self.bag_fraction = bag_fraction
-        self.min_bucket = min_bucket
-        self.monotone = monotone
-        self.max_bins = max_bins
-        self.cv_folds = cv_folds
-        self.random_state = random_state
-        self.num_threads = num_threads
-
-    def _arguments(self) -> dict[str, Any]:
-        # A search may try other distributions beside one alpha.
-        unused = {} if self.distribution == "quantile" else {"alpha": None}
-        return super()._arguments() | unused
-
-
-class BoostClassifier(_Ensemble, Classifier):
-    """:func:`rtree_py.boost` for classes, with `random_state` for its `seed`.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from rtree_py.estimators import BoostClassifier
-    >>> X, y = load_iris(return_X_y=True)
-    >>> BoostClassifier().fit(X, y).predict(X[[0, 149]])
-    array([0, 2])
-    """
-
-    _function = boost
-
-    def __init__(
-        self,
-        num_trees: int = 100,
-        *,
-        interaction_depth: int = 1,
-        shrinkage: float = 0.1,
-        bag_fraction: float = 1.0,
-        min_bucket: int = 10,
-        monotone: Mapping[str, int] | None = None,
-        max_bins: int | None = 255,
-        cv_folds: int | None = None,
-        random_state: Any = None,
-        num_threads: int | None = None,
-    ) -> None:
-        self.num_trees = num_trees
-        self.interaction_depth = interaction_depth
-        self.shrinkage = shrinkage
-        self.bag_fraction = bag_fraction
-        self.min_bucket = min_bucket
-        self.monotone = monotone
-        self.max_bins = max_bins
-        self.cv_folds = cv_folds
-        self.random_state = random_state
-        self.num_threads = num_threads
 
 
 class _Bart(_Ensemble):

@@ -25,8 +25,8 @@ ESTIMATORS = [
     estimators.TreeClassifier(),
     estimators.ForestRegressor(20, random_state=1),
     estimators.ForestClassifier(20, random_state=1),
-    estimators.BoostRegressor(random_state=1),
-    estimators.BoostClassifier(random_state=1),
+    estimators.BoostRegressor(100, random_state=1),
+    estimators.BoostClassifier(100, random_state=1),
     estimators.BartRegressor(**BART),
     estimators.BartClassifier(**BART),
 ]

@@ -152,7 +152,7 @@ def test_levels_with_the_same_curve_can_both_be_seen(load):
 
 
 def test_an_indicator_is_drawn_like_a_factor(load):
-    fit = rt.boost("medv ~ chas + rm", load("boston"))
+    fit = rt.boost("medv ~ chas + rm", load("boston"), num_trees=100)
     ax = fit.plot_partial_dependence("chas")
     assert [label.get_text() for label in ax.get_xticklabels()] == ["0", "1"]
     assert ax.lines[0].get_linestyle() == "None"

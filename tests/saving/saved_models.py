@@ -75,7 +75,9 @@ MODELS = {
         "count ~ x + offset(log(w))", data, num_trees=3, distribution="poisson"
     ),
     "two-class boosting": lambda data: _boost(data, "two"),
-    "two-class boosting with an offset": lambda data: rt.boost("two ~ x + offset(w)", data),
+    "two-class boosting with an offset": lambda data: rt.boost(
+        "two ~ x + offset(w)", data, num_trees=100
+    ),
     "class boosting": lambda data: _boost(data, "three"),
     "BART": lambda data: rt.bart(f"y ~ {TERMS}", data, weights="w", num_chains=2, **SMALL_BART),
     "BART on many levels": lambda data: rt.bart("y ~ many", data, **SMALL_BART),

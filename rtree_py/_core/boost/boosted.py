@@ -1,12 +1,13 @@
 """Boosted trees, and their loss on any rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..data.columns import Columns
-from ..nodes.store import FloatArray, IntArray, Trees, concatenate
+from ..nodes.node import NODE, sum_upward
+from ..nodes.store import FloatArray, IntArray, Tree, Trees, concatenate
 from ..predict.predict import find_nodes, sum_leaves
 from .booster import replay
 from .losses.loss import Loss
@@ -23,9 +24,16 @@ class Boosted:
     trees: Trees
     start: FloatArray
     loss: Loss
-    # By node: the weight of the rows in the tree's bag, and a split's gain. Format 1 kept neither.
-    weights: FloatArray | None
-    gains: FloatArray | None
+    weights: FloatArray | None = None  # Of the bag's rows at each node. Format 1 lacks them.
+    gains: FloatArray | None = None  # Of each split, until the importances have been summed.
+
+    @classmethod
+    def constant(cls, start: FloatArray, loss: Loss, n_terms: int, weight: float) -> "Boosted":
+        """One stage, whose trees add nothing."""
+        n = loss.n_outputs
+        nodes, starts = np.array([(0, -1, 0)] * n, NODE), np.arange(n + 1, dtype=np.int64)
+        trees = Trees(nodes, np.zeros(n, np.uint8), np.zeros(0, np.int32), starts, n_terms)
+        return cls(trees, start, loss, np.full(n, weight), np.zeros(n))
 
     def __len__(self) -> int:
         return len(self.trees) // self.loss.n_outputs
@@ -46,10 +54,45 @@ class Boosted:
             scores += sum_leaves(trees, columns, threads, outputs=self.outputs(trees))
         return scores
 
+    def staged_scores(self, columns: Columns, n_stages: int) -> Iterator[FloatArray]:
+        """Outputs by rows, after each stage."""
+        n_outputs = self.loss.n_outputs
+        sums = np.zeros((n_outputs, columns.n_rows))
+        for stage in range(n_stages):
+            trees = self.trees.select(stage * n_outputs, (stage + 1) * n_outputs)
+            sums += sum_leaves(trees, columns, 1, outputs=self.outputs(trees))
+            yield self.start[:, None] + sums
+
     def reweighted(self, factor: float) -> "Boosted":
         """As if each row's weight had been multiplied by `factor`."""
         weights, gains = np.asarray(self.weights), np.asarray(self.gains)
         return replace(self, weights=factor * weights, gains=factor * gains)
+
+    def divided(self, count: int) -> "Boosted":
+        """The mean of `count` fits that were joined."""
+        nodes = self.trees.nodes.copy()
+        nodes["cut"][nodes["offset"] == 0] /= count
+        trees = replace(self.trees, nodes=nodes)
+        return replace(self, trees=trees, gains=np.asarray(self.gains) / count)
+
+    def first(self, n_stages: int) -> "Boosted":
+        """Only so many stages, and only to predict with."""
+        return Boosted(self.stages(n_stages), self.start, self.loss)
+
+    def tree(self, index: int) -> Tree:
+        """One tree, as a regression tree whose response is the step that a row takes."""
+        assert self.weights is not None
+        trees = self.trees.select(index, index + 1)
+        weight = self.weights[self.trees.starts[index] : self.trees.starts[index + 1]]
+        is_leaf, nodes = trees.nodes["offset"] == 0, trees.nodes.copy()
+        steps = np.where(is_leaf, nodes["cut"], 0.0)
+        sums = np.column_stack([weight * steps, weight * steps**2])
+        sum_upward(trees, sums)
+        mean = np.where(is_leaf, steps, sums[:, 0] / weight)
+        deviance = np.where(is_leaf, 0.0, np.maximum(sums[:, 1] - mean * sums[:, 0], 0))
+        nodes["cut"][is_leaf] = np.nan
+        alone = Trees(nodes, trees.rules, trees.levels, trees.starts, trees.n_terms)
+        return alone.with_details(weight, weight, deviance, mean).collapse(None)
 
     def importance(self, n_stages: int) -> FloatArray:
         """The total gain of each term's splits."""

@@ -122,6 +122,7 @@ cdef int update_rows(Booster booster, Py_ssize_t part, int worker) except -1 nog
     cdef Py_ssize_t block, output, first, end, n = booster.loss.n_rows
     cdef const Node* nodes
     cdef Step step
+    cdef double errors[LOSS_BLOCK]
     cdef int64_t unchecked = 0
     for block in range(booster.n_blocks):
         first, end = block * LOSS_BLOCK, min((block + 1) * LOSS_BLOCK, n)
@@ -138,7 +139,7 @@ cdef int update_rows(Booster booster, Py_ssize_t part, int worker) except -1 nog
                     booster.factor, first, end,
                 )
         if booster.measuring:
-            booster.block_totals[block] = booster.loss.total_from(first)
+            booster.block_totals[block] = booster.loss.total_from(first, errors)
         tick(&unchecked, LOSS_BLOCK * booster.loss.n_outputs)
     return 0
 
@@ -153,6 +154,7 @@ def replay(Loss loss, trees, leaves):
     cdef const int32_t* leaf_of_row = <const int32_t*>address(leaves, np.int32, store.n_trees * n)
     result = np.zeros(store.n_trees // loss.n_outputs)
     cdef double* totals = <double*>address(result, np.float64)
+    cdef double errors[LOSS_BLOCK]
     cdef int64_t unchecked = 0
     with nogil:
         for stage in range(store.n_trees // loss.n_outputs):
@@ -165,5 +167,5 @@ def replay(Loss loss, trees, leaves):
                 tick(&unchecked, 4 * n)
             loss.sweep()
             for block in range((n + LOSS_BLOCK - 1) // LOSS_BLOCK):
-                totals[stage] += loss.total_from(block * LOSS_BLOCK)
+                totals[stage] += loss.total_from(block * LOSS_BLOCK, errors)
     return result

@@ -75,9 +75,18 @@ class TrainingTable:
 class Boosting:
     """A fit in progress."""
 
-    def __init__(self, table: TrainingTable, loss: Loss, plan: Plan, seed: int, team: Team) -> None:
+    def __init__(
+        self,
+        table: TrainingTable,
+        loss: Loss,
+        plan: Plan,
+        seed: int,
+        team: Team,
+        start: FloatArray | None = None,
+    ) -> None:
         observed, n_terms = table.observed, len(table.terms.kinds)
-        self.start, self._loss, self._binned = loss.best_constant(observed), loss, table.binned
+        self.start = loss.best_constant(observed) if start is None else start
+        self._loss, self._binned = loss, table.binned
         settings = plan.settings._replace(min_weight=loss.least_hessian * observed.typical_weight)
         on_rows, self._steppers = loss.on(observed, self.start), []
         for each in _tree_teams(loss.n_outputs, team):

@@ -356,7 +356,9 @@ cdef class HistogramSplitter(Splitter):
         self.team.run(<Task>label_shard, <void*>self, self.n_shards)
         return self.workers[0].layout.units  # The tree has no more use for them.
 
-    cdef void scale_rows(self, Shard shard, const BinLayout* layout, double* extremes) noexcept nogil:
+    cdef void scale_rows(
+        self, Shard shard, const BinLayout* layout, double* extremes
+    ) noexcept nogil:
         """Find the `extremes` of the node being summed or, given NULL, round its rows to units."""
         cdef const Scale* scale = &self.sums_of(self.summed).scale
         # The root's rows are stripes of the table, which read faster than a list.

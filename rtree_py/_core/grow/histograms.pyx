@@ -136,7 +136,8 @@ cdef inline void build(
 
 
 cdef inline void sum_squares(
-    const BinLayout* layout, const Bin* by_row, const uint32_t* rows, Py_ssize_t n, int64_t* histogram
+    const BinLayout* layout, const Bin* by_row, const uint32_t* rows, Py_ssize_t n,
+    int64_t* histogram,
 ) noexcept nogil:
     """What the guard needs. A square is rounded up, so that rounding never looks like evidence."""
     cdef BinLayout local = layout[0]  # The compiler then knows that no sum overwrites it.

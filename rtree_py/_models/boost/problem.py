@@ -22,6 +22,7 @@ from .options import BoostOptions
 
 # Beside a heavier row than this, the others are lost in the rounding of a node's sums.
 WEIGHT_RANGE = 1e12
+FEW_LEVELS = 4
 
 
 class Sample(NamedTuple):
@@ -49,11 +50,18 @@ class Problem(NamedTuple):
         return TrainingTable(sample.columns, sample.observed, self.terms, max_bins, team)
 
     def plan(self, options: BoostOptions) -> Plan:
+        n_terms = len(self.terms.kinds)
         settings = Settings(
+            l2=options.l2 / self.weight_unit,
+            mtry=options.mtry if options.mtry and options.mtry < n_terms else 0,
+            drawable=np.arange(n_terms, dtype=np.int32),
+            random_cuts=options.random_cuts,
             min_count=options.min_bucket,
             max_leaves=options.interaction_depth + 1,
             directions=self.directions,
         )
+        if options.random_cuts:  # Or a factor's best subset would beat any number's random cut.
+            settings = settings._replace(guard_above=FEW_LEVELS)
         return Plan(settings, options.shrinkage, options.bag_fraction)
 
 
@@ -121,6 +129,8 @@ def new_sample(schema: Schema, loss: Loss, data: Any, weights: Any, argument: st
     assert rows.y is not None
     sample = Sample(rows.columns, Observed(rows.y, rows.weights, rows.offset))
     known = ~np.isnan(sample.observed.less_offset)
+    if rows.weights is not None:
+        known &= rows.weights > 0
     if not known.all():
         sample = sample.take(known)
     if sample.observed.total_weight == 0:

@@ -1,34 +1,50 @@
 """Fitted boosted trees."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..._core.boost.boosted import Boosted
+from ..._core.boost.losses.observed import Observed
 from ..._core.data.binning import BinnedTable
 from ..._core.nodes.store import TIE, FloatArray
 from ..._core.nodes.tree_sum import TreeSum
-from ..._frame import Frame, Schema
+from ..._frame import Frame, Outcome, Schema, Term
 from ..._report import Report, format_number
-from ..common.arguments import whole_number
+from ..common.arguments import number, whole_number
 from ..common.dependence import Grid, average_leaves, average_linked, mean_offset
 from ..common.model import Ensemble, Rows, split_shares
 from ..common.saved_trees import needs_refit
+from ..common.training import terms_of
+from ..tree.options import TreeControl, TreeOptions
+from ..tree.result import TreeFit
+from .intervals import Residuals, Spread
 from .options import BoostOptions
-from .problem import new_sample
+from .problem import Sample, new_sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+class HeldOutRecord(NamedTuple):
+    errors: FloatArray  # The mean loss after each stage.
+    n_folds: int | None  # 0 for a validation table. Format 1 did not keep it.
+    set_itself: bool
+
+    @property
+    def best(self) -> int:
+        return int(self.errors.argmin()) + 1
 
 
 class BoostRecord(NamedTuple):
     """What the fit measured on its rows."""
 
     n_rows: int
-    train_error: FloatArray
-    cv_error: FloatArray | None
+    train_error: FloatArray | None  # None until it is asked for, if the folds' fits were averaged.
+    held_out: HeldOutRecord | None
     importance: FloatArray
 
 
@@ -40,7 +56,7 @@ class BoostFit(Ensemble):
     distribution : str
     num_trees : int
     best_num_trees : int or None
-        The number of trees with the least cross-validated error; None without `cv_folds`.
+        The number of trees with the least held-out error; None if no rows were held out.
     """
 
     def __init__(
@@ -53,16 +69,18 @@ class BoostFit(Ensemble):
         options: BoostOptions,
         record: BoostRecord,
         kept: BinnedTable | FloatArray | None = None,
+        spread: Residuals | Spread | None = None,
     ) -> None:
         """`kept` is the fit's own copy of the training columns, which may be the user's memory."""
         super().__init__(schema, call, training and replace(training, columns=[]), num_threads)
         self._kept = kept
+        self._spread = spread
         self._boosted = boosted
         self._options = options
         self._record = record
         self.distribution = boosted.loss.distribution
         self.num_trees = options.num_trees
-        self.best_num_trees = None if record.cv_error is None else int(record.cv_error.argmin()) + 1
+        self.best_num_trees = None if record.held_out is None else record.held_out.best
 
     def _frame_for(self, purpose: str) -> Frame:
         frame, kept = super()._frame_for(purpose), self._kept
@@ -75,15 +93,41 @@ class BoostFit(Ensemble):
         return self.best_num_trees or self.num_trees
 
     @property
+    def options(self) -> dict[str, Any]:
+        """The options of :func:`boost` that the trees were grown with, whether given or chosen."""
+        return asdict(self._options)
+
+    @cached_property
+    def _train_error(self) -> FloatArray:
+        if self._record.train_error is not None:
+            return self._record.train_error
+        frame = self._frame_for("train_error")
+        weights = None if frame.weights is None else frame.weights / frame.weights.max()
+        rows = Sample(frame.columns, Observed(frame.y, weights, frame.offset))
+        return self._mean_loss(rows)
+
+    def _mean_loss(self, rows: Sample) -> FloatArray:
+        total = self._boosted.staged_loss(rows.columns, rows.observed, self._threads(np.inf))
+        return total / rows.observed.total_weight
+
+    @property
     def train_error(self) -> "pd.Series[float]":
         """The mean loss on the training rows, by number of trees."""
-        return self._by_num_trees(self._record.train_error, "train_error")
+        return self._by_num_trees(self._train_error, "train_error")
 
     @property
     def cv_error(self) -> "pd.Series[float] | None":
-        """The cross-validated mean loss, by number of trees; None without `cv_folds`."""
-        errors = self._record.cv_error
-        return None if errors is None else self._by_num_trees(errors, "cv_error")
+        """The mean loss on the folds' held-out rows, by number of trees; None without folds."""
+        held = self._record.held_out
+        return self._by_num_trees(held.errors, "cv_error") if held and held.n_folds != 0 else None
+
+    @property
+    def validation_error(self) -> "pd.Series[float] | None":
+        """The mean loss on the `validation` rows, by number of trees; None without any."""
+        held = self._record.held_out
+        if held is None or held.n_folds != 0:
+            return None
+        return self._by_num_trees(held.errors, "validation_error")
 
     def _report(self) -> Report:
         record, loss = self._record, self._boosted.loss
@@ -100,12 +144,27 @@ class BoostFit(Ensemble):
             *self._options.printed(),
             ("Sample size", str(record.n_rows)),
             ("Variables used", used),
-            (f"Training {error}", format_number(record.train_error[-1], 7)),
+            (f"Training {error}", format_number(self._train_error[-1], 7)),
         ]
-        if record.cv_error is not None:
-            fields.append(("Best number of trees (CV)", str(self.best_num_trees)))
-            fields.append((f"CV {error}", format_number(record.cv_error.min(), 7)))
+        if held := record.held_out:
+            source = "validation" if held.n_folds == 0 else "CV"
+            fields.append((f"Best number of trees ({source})", str(held.best)))
+            label = f"{source[0].upper()}{source[1:]} {error}"
+            fields.append((label, format_number(held.errors.min(), 7)))
+            fields += self._remarks(held)
         return Report("Boosted trees", fields)
+
+    def _remarks(self, held: HeldOutRecord) -> list[tuple[str, str]]:
+        remarks, n_fits = [], held.n_folds if held.set_itself and held.n_folds else 1
+        if held.set_itself:
+            mean_of = f"; the model is the mean of {n_fits} folds' fits" if n_fits > 1 else ""
+            remarks.append(("Options left out", f"Chosen by held-out loss{mean_of}"))
+        if held.set_itself and not self._record.importance.any():
+            remarks.append(("Note", "No term helped on held-out rows, so the model is a constant"))
+        elif held.best > self.num_trees - n_fits:  # The folds take turns in the last step.
+            advice = "shrinkage, or give num_trees" if held.set_itself else "num_trees"
+            remarks.append(("Note", f"The best step is the last, so grow more: raise {advice}"))
+        return remarks
 
     def _scores(self, rows: Rows, n_trees: int) -> FloatArray:
         threads = self._threads(len(rows.index) * n_trees)
@@ -142,7 +201,7 @@ class BoostFit(Ensemble):
         --------
         >>> import rtree_py as rt
         >>> iris = rt.datasets.load("iris")
-        >>> rt.boost("Species ~ .", iris).predict(iris.iloc[[0, 149]], num_trees=20).tolist()
+        >>> rt.boost("Species ~ .", iris).predict(iris.iloc[[0, 149]]).tolist()
         ['setosa', 'virginica']
         """
         zero_or_one = self._boosted.loss.link == "logit" and self.classes is None
@@ -173,27 +232,104 @@ class BoostFit(Ensemble):
         --------
         >>> import rtree_py as rt
         >>> boston = rt.datasets.load("boston")
-        >>> curve = rt.boost("medv ~ .", boston[::2]).error_curve(boston[1::2])
+        >>> curve = rt.boost("medv ~ .", boston[::2], num_trees=100).error_curve(boston[1::2])
         >>> bool(curve[100] < curve[10])
         True
         """
         new = new_sample(self._schema, self._boosted.loss, newdata, weights, "newdata")
-        total = self._boosted.staged_loss(new.columns, new.observed, self._threads(np.inf))
-        return self._by_num_trees(total / new.observed.total_weight, "error")
+        return self._by_num_trees(self._mean_loss(new), "error")
 
-    def plot(self, newdata: Any = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the error by number of trees: in training, in cross-validation and on `newdata`.
+    def predict_interval(self, newdata: Any = None, *, level: float = 0.9) -> pd.DataFrame:
+        """An interval for each row's response, which is wider where the response is noisier.
+
+        It rests on the residuals of held-out rows, so a fit with `num_trees` needs `cv_folds` or
+        `validation`. The first call fits a small model of those residuals' sizes.
+
+        Parameters
+        ----------
+        newdata : table, optional
+        level : float
+            The share of new responses that should fall inside.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns `lower` and `upper`, on the index of the rows.
 
         Examples
         --------
         >>> import rtree_py as rt
-        >>> ax = rt.boost("accel ~ times", rt.datasets.load("mcycle"), cv_folds=5).plot()
+        >>> boosted = rt.boost("accel ~ times", rt.datasets.load("mcycle"))
+        >>> band = boosted.predict_interval({"times": [5, 30]})
+        >>> (band.upper - band.lower).is_monotonic_increasing
+        True
+        """
+        level, loss = number("level", level, 0, 1, above=True, below=True), self._boosted.loss
+        if loss.link not in ("identity", "log"):
+            raise ValueError("predict_interval needs a response of numbers; use type='prob'")
+        if (spread := self._fitted_spread()) is None:
+            raise ValueError(
+                "predict_interval needs held-out residuals; refit without num_trees, or with "
+                "cv_folds or validation"
+            )
+        rows = self._rows(newdata)
+        scores = self._scores(rows, self._default_trees)
+        bounds = spread.bounds(loss, scores, rows.columns, level, self._threads(len(rows.index)))
+        return pd.DataFrame(bounds, rows.index, ["lower", "upper"])
+
+    def _fitted_spread(self) -> Spread | None:
+        spread = self._spread
+        if isinstance(spread, Residuals):
+            self._spread = spread = spread.spread(terms_of(self._schema), self._num_threads)
+        return spread
+
+    def get_tree(self, index: int, *, target: Any = None) -> TreeFit:
+        """One step's tree, counted from 0, to print or plot.
+
+        It predicts what the step adds on the link's scale, after shrinkage. Its `n` is the weight
+        of the rows that it was grown on, and its deviance is the sum of squares of their steps.
+
+        Parameters
+        ----------
+        index : int
+        target : class, optional
+            A multinomial step has a tree for each class; by default the first.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> boosted = rt.boost("accel ~ times", rt.datasets.load("mcycle"), num_trees=10)
+        >>> boosted.get_tree(0).predict({"times": [10, 40]}).round(1).tolist()
+        [-2.2, 3.7]
+        """
+        index = whole_number("index", index, -self.num_trees, self.num_trees - 1) % self.num_trees
+        if self._boosted.weights is None:
+            raise needs_refit("get_tree", "the nodes' weights")
+        n_outputs, classes = self._boosted.loss.n_outputs, self.classes or []
+        if target is not None and (n_outputs == 1 or target not in classes):
+            raise ValueError(f"target must be a class of a multinomial model, not {target!r}")
+        output = 0 if target is None else classes.index(target)
+        of_class = f", target={classes[output]!r}" if n_outputs > 1 else ""
+        schema = replace(self._schema, response=Outcome(Term("step")), offsets=())
+        shared = schema, f"{self.call}.get_tree({index}{of_class})", None, self._num_threads
+        control = TreeControl(self._options.min_bucket, 2 * self._options.min_bucket, 0.0)
+        tree = self._boosted.tree(index * n_outputs + output)
+        return TreeFit(*shared, tree, TreeOptions(control, stops_rows=False))
+
+    def plot(self, newdata: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the error by number of trees: in training, on held-out rows and on `newdata`.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> ax = rt.boost("accel ~ times", rt.datasets.load("mcycle")).plot()
         """
         from ... import _plots
 
         curves = {
             "training": self.train_error,
             "cross-validation": self.cv_error,
+            "validation": self.validation_error,
             "new data": None if newdata is None else self.error_curve(newdata),
         }
         table = pd.DataFrame({name: curve for name, curve in curves.items() if curve is not None})

@@ -7,11 +7,12 @@ import numpy as np
 from ..._core.boost.boosted import Boosted
 from ..._core.boost.losses.registry import LOSSES
 from ..._frame import Schema
-from ..._storage import Entries, Section
+from ..._storage import Added, Entries, Section
 from ..common.saved_form import SavedForm, Shared
 from ..common.saved_trees import read_node_weights, read_trees, write_trees
+from .intervals import SIZE_LOSS, Spread
 from .options import BoostOptions
-from .result import BoostFit, BoostRecord
+from .result import BoostFit, BoostRecord, HeldOutRecord
 
 OPTIONS = Entries(
     num_trees=int,
@@ -19,27 +20,39 @@ OPTIONS = Entries(
     shrinkage=float,
     bag_fraction=float,
     min_bucket=int,
+    mtry=Added(int | None, None),
+    l2=Added(float, 0.0),
+    random_cuts=Added(bool, False),
     max_bins=int | None,
 )
 LOSS = Entries(distribution=tuple(LOSSES), parameter=float, n_outputs=int)
+HELD_OUT = Entries(n_folds=Added(int | None, None), set_itself=Added(bool, False))
 
 
 def write(fit: BoostFit) -> dict[str, Any]:
     boosted, record = fit._boosted, fit._record
+    held, spread = record.held_out, fit._fitted_spread()
     return {
         "boosted": {
             "trees": write_trees(boosted.trees),
             "start": boosted.start,
             "loss": LOSS.write(boosted.loss),
             "node_weights": boosted.weights,
-            "gains": boosted.gains,
         },
         "options": OPTIONS.write(fit._options),
         "record": {
             "n_rows": record.n_rows,
-            "train_error": record.train_error,
-            "cv_error": record.cv_error,
+            "train_error": fit._train_error,
+            "cv_error": held and held.errors,
+            **(HELD_OUT.write(held) if held else {}),
             "importance": record.importance,
+        },
+        "spread": spread
+        and {
+            "num_trees": len(spread.log_size),
+            "trees": write_trees(spread.log_size.trees),
+            "start": spread.log_size.start,
+            "ratios": spread.ratios,
         },
     }
 
@@ -48,7 +61,15 @@ def read(saved: Section, shared: Shared) -> BoostFit:
     options = BoostOptions(**OPTIONS.read(saved["options"]))
     boosted = _read_boosted(saved["boosted"], shared.schema, options.num_trees)
     record = _read_record(saved["record"], options.num_trees, boosted.trees.n_terms)
-    return BoostFit(*shared, boosted, options, record)
+    spread = _read_spread(saved["spread"], shared.schema) if "spread" in saved else None
+    return BoostFit(*shared, boosted, options, record, spread=spread)
+
+
+def _read_spread(saved: Section, schema: Schema) -> Spread:
+    trees = read_trees(saved["trees"], schema, saved.value("num_trees", int))
+    ratios = saved.array("ratios", None)
+    saved.require("ratios", len(ratios) and (ratios[:-1] <= ratios[1:]).all())
+    return Spread(Boosted(trees, saved.array("start", 1), SIZE_LOSS), ratios)
 
 
 def _read_boosted(saved: Section, schema: Schema, n_stages: int) -> Boosted:
@@ -61,15 +82,18 @@ def _read_boosted(saved: Section, schema: Schema, n_stages: int) -> Boosted:
         saved.require("loss", kind.parameter_range[0] < loss.parameter < kind.parameter_range[1])
     trees = read_trees(saved["trees"], schema, n_stages * loss.n_outputs)
     weights = read_node_weights(saved, trees)
-    gains = None if weights is None else saved.array("gains", len(weights), low=0, high=np.inf)
-    return Boosted(trees, saved.array("start", loss.n_outputs), loss, weights, gains)
+    saved.require("node_weights", weights is None or weights.all())
+    return Boosted(trees, saved.array("start", loss.n_outputs), loss, weights)
 
 
 def _read_record(saved: Section, n_stages: int, n_terms: int) -> BoostRecord:
+    held = None
+    if "cv_error" in saved:
+        held = HeldOutRecord(saved.array("cv_error", n_stages, high=np.inf), **HELD_OUT.read(saved))
     return BoostRecord(
         saved.value("n_rows", int),
         saved.array("train_error", n_stages, high=np.inf),
-        saved.array("cv_error", n_stages, high=np.inf) if "cv_error" in saved else None,
+        held,
         saved.array("importance", n_terms),
     )
 

@@ -152,10 +152,12 @@ def test_error_curves_are_the_mean_loss_of_the_predictions(seats, distribution):
 
 
 def test_the_response_chooses_the_distribution(seats):
-    chosen = [rt.boost(f"{y} ~ Price", seats).distribution for y in ("us", "US", "ShelveLoc")]
+    chosen = [
+        rt.boost(f"{y} ~ Price", seats, **STEPS).distribution for y in ("us", "US", "ShelveLoc")
+    ]
     assert chosen == ["gaussian", "bernoulli", "multinomial"]
-    of_numbers = rt.boost("us ~ Price", seats, distribution="bernoulli").predict(seats)
-    assert_allclose(of_numbers, rt.boost("US ~ Price", seats).predict(seats, "prob")["Yes"])
+    of_numbers = rt.boost("us ~ Price", seats, distribution="bernoulli", **STEPS).predict(seats)
+    assert_allclose(of_numbers, rt.boost("US ~ Price", seats, **STEPS).predict(seats, "prob").Yes)
 
 
 @with_bins
@@ -202,7 +204,8 @@ def test_robust_losses_ignore_how_far_out_an_outlier_is(seats, distribution):
     near, far = (
         seats.assign(Sales=seats["Sales"].mask(seats.index % 50 == 0, y)) for y in (99, 1e12)
     )
-    fits = [rt.boost(f"Sales ~ {TERMS}", each, distribution=distribution) for each in (near, far)]
+    options = {"distribution": distribution, "num_trees": 100}
+    fits = [rt.boost(f"Sales ~ {TERMS}", each, **options) for each in (near, far)]
     assert_allclose(fits[0].predict(seats), fits[1].predict(seats))
 
 

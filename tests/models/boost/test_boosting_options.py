@@ -35,7 +35,7 @@ def wavy(n_rows):
 
 def test_defaults_and_report(load):
     mcycle = load("mcycle")
-    boosted = rt.boost("accel ~ times", mcycle)
+    boosted = rt.boost("accel ~ times", mcycle, num_trees=100)
     spelled = {"num_trees": 100, "interaction_depth": 1, "shrinkage": 0.1, "min_bucket": 10}
     twin = rt.boost("accel ~ times", mcycle, bag_fraction=1, max_bins=255, seed=5, **spelled)
     assert boosted.predict().equals(twin.predict())
@@ -118,6 +118,7 @@ def test_weights_and_offsets_follow_their_rows_into_the_folds(distribution):
         distribution != "multinomial"
     )
     options = {"distribution": distribution, "weights": "w", "interaction_depth": 4, "max_bins": 30}
+    options["num_trees"] = 100
     boosted = rt.boost(formula, table, rand="fold", **options)
     total, table = 0, table.dropna(subset="y")
     for _, held in table.groupby("fold"):
@@ -128,9 +129,9 @@ def test_weights_and_offsets_follow_their_rows_into_the_folds(distribution):
 
 
 def test_the_best_number_of_trees_is_used_unless_told_otherwise():
-    table, options = wavy(300), {"interaction_depth": 6, "shrinkage": 0.3}
+    table, options = wavy(300), {"num_trees": 100, "interaction_depth": 6, "shrinkage": 0.3}
     boosted = rt.boost("y ~ x + z", table, cv_folds=5, seed=0, **options)
-    short = rt.boost("y ~ x + z", table, num_trees=boosted.best_num_trees, **options)
+    short = rt.boost("y ~ x + z", table, **options | {"num_trees": boosted.best_num_trees})
     assert_allclose(boosted.predict(table), short.predict(table))
     assert_allclose(boosted.importance(), short.importance())
     assert_allclose(boosted.partial_dependence("x"), short.partial_dependence("x"))
@@ -146,19 +147,21 @@ def test_the_best_number_of_trees_is_used_unless_told_otherwise():
 def test_groups_keep_repeats_out_of_each_others_folds():
     firms = wavy(60).assign(firm=range(60), y=np.random.default_rng(1).normal(size=60))
     panel = firms.loc[firms.index.repeat(15)].reset_index()
-    options = {"cv_folds": 4, "interaction_depth": 6, "seed": 0}
+    options = {"num_trees": 100, "cv_folds": 4, "interaction_depth": 6, "seed": 0}
     assert rt.boost("y ~ x + w", panel, **options).best_num_trees == 100
     assert rt.boost("y ~ x + w", panel, groups="firm", **options).best_num_trees < 20
 
 
 def test_a_class_that_a_fold_lacks_has_a_finite_loss():
     table = {"x": np.arange(61), "y": ["a"] * 30 + ["b"] * 30 + ["c"]}
-    assert np.isfinite(rt.boost("y ~ x", table, cv_folds=3, seed=0).cv_error).all()
+    assert np.isfinite(rt.boost("y ~ x", table, num_trees=100, cv_folds=3, seed=0).cv_error).all()
 
 
 @pytest.mark.parametrize("distribution", RESPONSES)
 @pytest.mark.parametrize(
-    "options", [{}, {"weights": "w", "bag_fraction": 0.5}, {"max_bins": None}], ids=str
+    "options",
+    [{}, {"weights": "w", "bag_fraction": 0.5, "mtry": 2, "l2": 1}, {"max_bins": None}],
+    ids=str,
 )
 def test_threads_do_not_change_the_boosted_model(distribution, options):
     table, formula = wavy(21_001), f"{RESPONSES[distribution]} ~ x + z + level"
@@ -177,6 +180,7 @@ def test_nor_do_threads_that_share_out_the_terms_or_the_classes(n_classes):
     table["y"] = pd.qcut(table["x0"] + table["x29"] + level % 3, n_classes, labels=False)
     table["level"] = pd.Categorical(level)
     options = {"num_trees": 5, "interaction_depth": 7, "bag_fraction": 0.8, "seed": 0}
+    options |= {"mtry": 0.5, "random_cuts": n_classes == 6}
     first, *others = (rt.boost("factor(y) ~ .", table, num_threads=n, **options) for n in (1, 2, 3))
     assert first.importance()["level"] > 0
     for other in others:
@@ -186,14 +190,14 @@ def test_nor_do_threads_that_share_out_the_terms_or_the_classes(n_classes):
 
 
 def test_an_executor_gives_the_same_curve():
-    table, options = wavy(300), {"cv_folds": 3, "bag_fraction": 0.5, "seed": 0}
+    table, options = wavy(300), {"num_trees": 100, "cv_folds": 3, "bag_fraction": 0.5, "seed": 0}
     with ThreadPoolExecutor(2) as executor:
         elsewhere = rt.boost("y ~ x", table, executor=executor, **options)
     assert elsewhere.cv_error.equals(rt.boost("y ~ x", table, **options).cv_error)
 
 
 def test_the_progress_bar_counts_the_folds_too(capsys):
-    rt.boost("y ~ x", wavy(100), cv_folds=2, progress=True)
+    rt.boost("y ~ x", wavy(100), num_trees=100, cv_folds=2, progress=True)
     assert "300/300" in capsys.readouterr().err
 
 
@@ -214,6 +218,14 @@ def test_the_progress_bar_counts_the_folds_too(capsys):
         ("monotone", {"level": 1}),
         ("monotone", ["x"]),
         ("max_bins", 1),
+        ("max_bins", "many"),
+        ("mtry", 3),
+        ("mtry", 0.0),
+        ("mtry", 1.5),
+        ("l2", -1),
+        ("random_cuts", 1),
+        ("power", 1.5),
+        ("delta", 1),
         ("cv_folds", 1),
         ("cv_folds", 51),
         ("groups", "fold"),
@@ -223,7 +235,7 @@ def test_the_progress_bar_counts_the_folds_too(capsys):
 )
 def test_a_bad_boosting_argument_is_named(name, value):
     with pytest.raises((ValueError, TypeError), match=name):
-        rt.boost("y ~ x + level", wavy(50), **{name: value})
+        rt.boost("y ~ x + level", wavy(50), **{"num_trees": 100, name: value})
 
 
 def test_a_factor_of_many_small_levels_does_not_fit_noise():
@@ -232,7 +244,7 @@ def test_a_factor_of_many_small_levels_does_not_fit_noise():
     table = pd.DataFrame({"x": x, "y": x + random.normal(size=4000)})
     table["noise"] = pd.Categorical(np.tile(random.integers(700, size=2000), 2))
     errors = [
-        rt.boost(formula, table[:2000]).error_curve(table[2000:])[100]
+        rt.boost(formula, table[:2000], num_trees=100).error_curve(table[2000:])[100]
         for formula in ("y ~ x", "y ~ x + noise")
     ]
     assert errors[1] < 1.01 * errors[0]
@@ -248,7 +260,7 @@ def test_a_factor_of_many_small_levels_does_not_fit_noise():
 )
 def test_fold_arguments_must_agree(load, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        rt.boost("accel ~ times", load("mcycle"), **options)
+        rt.boost("accel ~ times", load("mcycle"), num_trees=100, **options)
 
 
 @pytest.mark.parametrize("max_bins", [None, 255])

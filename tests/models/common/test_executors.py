@@ -88,11 +88,15 @@ def counted_folds(table, **options):
 
 
 def boosting_folds(table, **options):
-    return rt.boost("Sales ~ .", table, cv_folds=5, bag_fraction=0.5, seed=1, **options)
+    return rt.boost(
+        "Sales ~ .", table, num_trees=100, cv_folds=5, bag_fraction=0.5, seed=1, **options
+    )
 
 
 def exact_boosting_folds(table, **options):
-    return rt.boost("ShelveLoc ~ .", table, cv_folds=3, max_bins=None, seed=1, **options)
+    return rt.boost(
+        "ShelveLoc ~ .", table, num_trees=100, cv_folds=3, max_bins=None, seed=1, **options
+    )
 
 
 def chains(table, **options):

@@ -43,7 +43,7 @@ cdef class Loss:
     cdef void measure(self, Block rows) noexcept nogil
     cdef double step(self, double mean) noexcept nogil
     cdef int set_steps(self, Leaves* tree, Team team) except -1 nogil
-    cdef double total_from(self, Py_ssize_t first) noexcept nogil
+    cdef double total_from(self, Py_ssize_t first, double* errors) noexcept nogil
 
 
 cdef inline void set_newton(

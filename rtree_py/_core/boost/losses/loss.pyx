@@ -57,9 +57,22 @@ cdef class Loss:
 
     def on(self, observed, start):
         """A copy that keeps the scores of these rows, which begin at `start` and the offset."""
+        return self.at(observed, first_scores(start, observed.offset, len(observed.y)))
+
+    def at(self, observed, scores):
+        """As `on`, with each row's scores given: outputs by rows."""
         loss = type(self)(self.n_outputs, self.parameter)
-        loss.attach(observed, first_scores(start, observed.offset, len(observed.y)))
+        loss.attach(observed, scores)
         return loss
+
+    def row_losses(self):
+        """Each row's loss, times its weight."""
+        losses = np.empty(self.n_rows + LOSS_BLOCK)
+        cdef double* errors = <double*>address(losses, np.float64)
+        self.sweep()
+        for first in range(0, self.n_rows, LOSS_BLOCK):
+            self.total_from(first, errors + <Py_ssize_t>first)
+        return losses[:self.n_rows]
 
     def attach(self, observed, scores):
         """A loss that keeps more for each row, such as the order of its times, adds that here."""
@@ -92,12 +105,11 @@ cdef class Loss:
                 tree.steps[node] = min(max(step, -LONGEST_STEP), LONGEST_STEP)
         return 0
 
-    cdef double total_from(self, Py_ssize_t first) noexcept nogil:
-        """Measure the block that starts at this row, and give its weighted loss."""
-        cdef double errors[LOSS_BLOCK]
+    cdef double total_from(self, Py_ssize_t first, double* errors) noexcept nogil:
+        """Measure the block that starts at this row, and total its weighted `errors`."""
         cdef Block rows = Block(
             first, min(<Py_ssize_t>LOSS_BLOCK, self.n_rows - first), self.n_rows, self.y + first,
-            self.scores + first, self.targets + first, NULL, &errors[0],
+            self.scores + first, self.targets + first, NULL, errors,
         )
         if self.hessians != NULL:
             rows.hessians = self.hessians + first

@@ -33,11 +33,15 @@ class Observed(NamedTuple):
         """Counted from the first value, so that the mean of a constant is exact."""
         return float(values[0] + np.average(values - values[0], weights=self.weights))
 
-    def quantile(self, values: FloatArray, level: float) -> float:
-        """The least value with `level` of the weight at or below it, apart from rounding."""
+    def quantiles(self, values: FloatArray, levels: FloatArray) -> FloatArray:
+        """The least values with these shares of the weight at or below them, but for rounding."""
         order = rising_order(values)
         ends = (np.ones(len(order)) if self.weights is None else self.weights[order]).cumsum()
-        return float(values[order[np.searchsorted(ends, level * ends[-1] * (1 - 1e-12))]])
+        found: FloatArray = values[order[np.searchsorted(ends, levels * ends[-1] * (1 - 1e-12))]]
+        return found
+
+    def quantile(self, values: FloatArray, level: float) -> float:
+        return float(self.quantiles(values, np.array([level]))[0])
 
     def typical_size(self, residuals: FloatArray) -> float:
         """The median size of the residuals that are not 0."""
