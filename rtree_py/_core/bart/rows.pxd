@@ -1,27 +1,26 @@
-# Sets of rows, a bit each.
-#
-# Rows come in blocks of LANES words. Row r of a block is bit r // LANES of word r % LANES, so that
-# one bit of neighbouring words covers neighbouring rows, and a pass is plain vector arithmetic.
-# An array with a value per row is padded to whole blocks.
+# Sets of rows, a bit each. An array with a value for each row is padded to the sets' length.
 
 from libc.stdint cimport int64_t, uint64_t
 
 cdef enum:
-    LANES = 8
+    LANES = 8  # In the widest vector. A set has a multiple of so many words.
     WORD_BITS = 64
-    ROWS_PER_BLOCK = LANES * WORD_BITS
+
+
+cdef inline Py_ssize_t words_used(Py_ssize_t n_rows) noexcept nogil:
+    return (n_rows + WORD_BITS - 1) // WORD_BITS
 
 
 cdef inline Py_ssize_t words_for(Py_ssize_t n_rows) noexcept nogil:
-    return (n_rows + ROWS_PER_BLOCK - 1) // ROWS_PER_BLOCK * LANES
+    return (words_used(n_rows) + LANES - 1) // LANES * LANES
 
 
 cdef inline Py_ssize_t word_of(size_t row) noexcept nogil:
-    return row // ROWS_PER_BLOCK * LANES + row % LANES
+    return row // WORD_BITS
 
 
 cdef inline uint64_t bit_of(size_t row) noexcept nogil:
-    return <uint64_t>1 << (row // LANES % WORD_BITS)
+    return <uint64_t>1 << row % WORD_BITS
 
 
 cdef inline int64_t count_bits(uint64_t word) noexcept nogil:

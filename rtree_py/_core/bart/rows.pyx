@@ -3,12 +3,7 @@
 
 from libc.string cimport memset
 
-from ..runtime.vectors cimport (
-    VECTOR_LANES, Doubles, Words, doubles_at, if_bit, next_byte, plus, put, repeat, times, words_at,
-)
-
-cdef enum:
-    BYTE_ROWS = 8 * LANES  # The rows that one byte of each of a block's words covers.
+from ..runtime.vectors cimport VECTOR_LANES, Doubles, doubles_at, if_set, plus, put, repeat, times
 
 
 cdef struct Pass:
@@ -19,43 +14,57 @@ cdef struct Pass:
     double* values
 
 
-cdef inline Doubles visit(Pass work, Words words, int bit, Py_ssize_t row) noexcept nogil:
-    """Add to the values whose rows have this bit; return those values, with 0 for the others."""
-    row += bit * LANES
-    cdef Doubles values = doubles_at(work.values + row), amounts = repeat(work.amount)
+cdef inline Doubles visit(Pass work, uint64_t word, Py_ssize_t row, int bit) noexcept nogil:
+    """Add to a vector's values whose rows are set; return those values, with 0 for the others."""
+    cdef Doubles values = doubles_at(work.values + row + bit), amounts = repeat(work.amount)
     if work.weighs:
-        amounts = times(amounts, doubles_at(work.weights + row))
+        amounts = times(amounts, doubles_at(work.weights + row + bit))
     if work.adds:
-        values = plus(values, if_bit(words, bit, amounts))
-        put(work.values + row, values)
-    return if_bit(words, bit, values)
+        values = plus(values, if_set(word, bit, amounts))
+        put(work.values + row + bit, values)
+    return if_set(word, bit, values)
 
 
-cdef inline Doubles visit_four(Pass work, Words words, int bit, Py_ssize_t row) noexcept nogil:
+cdef inline Doubles visit_four(Pass work, uint64_t word, Py_ssize_t row, int bit) noexcept nogil:
     """Added in pairs, so that the additions do not wait on each other."""
     return plus(
-        plus(visit(work, words, bit, row), visit(work, words, bit + 1, row)),
-        plus(visit(work, words, bit + 2, row), visit(work, words, bit + 3, row)),
+        plus(visit(work, word, row, bit), visit(work, word, row, bit + LANES)),
+        plus(visit(work, word, row, bit + 2 * LANES), visit(work, word, row, bit + 3 * LANES)),
     )
+
+
+cdef inline void visit_word(
+    Pass work, uint64_t word, Py_ssize_t row, int lane, double* totals
+) noexcept nogil:
+    """The word's rows in the lanes of the vector that starts at `lane`, if one does."""
+    if lane % VECTOR_LANES:
+        return
+    cdef Doubles some = plus(
+        visit_four(work, word, row, lane), visit_four(work, word, row, lane + 4 * LANES)
+    )
+    if work.sums:
+        put(totals + lane, plus(doubles_at(totals + lane), some))
+
+
+cdef inline void visit_half(
+    Pass work, uint64_t word, Py_ssize_t row, int lane, double* totals
+) noexcept nogil:
+    """Written out, since the bits' places must be constants and GCC would keep a loop."""
+    visit_word(work, word, row, lane, totals)
+    visit_word(work, word, row, lane + 1, totals)
+    visit_word(work, word, row, lane + 2, totals)
+    visit_word(work, word, row, lane + 3, totals)
 
 
 cdef inline double pass_over(const uint64_t* rows, Py_ssize_t n_words, Pass work) noexcept nogil:
     cdef double totals[LANES]
-    cdef Doubles total, some
-    cdef Words words
-    cdef Py_ssize_t block, part, byte, lane, row
+    cdef Py_ssize_t i
+    cdef uint64_t word
     memset(totals, 0, sizeof(totals))
-    for block in range(n_words // LANES):
-        for part in range(LANES // VECTOR_LANES):
-            lane = part * VECTOR_LANES
-            words, total = words_at(rows + block * LANES + lane), doubles_at(totals + lane)
-            for byte in range(WORD_BITS // 8):
-                row = block * ROWS_PER_BLOCK + byte * BYTE_ROWS + lane
-                some = plus(visit_four(work, words, 0, row), visit_four(work, words, 4, row))
-                if work.sums:
-                    total = plus(total, some)
-                words = next_byte(words)
-            put(totals + lane, total)
+    for i in range(n_words):
+        word = rows[i]
+        visit_half(work, word, i * WORD_BITS, 0, totals)
+        visit_half(work, word, i * WORD_BITS, LANES // 2, totals)
     return ((totals[0] + totals[4]) + (totals[2] + totals[6])) + (
         (totals[1] + totals[5]) + (totals[3] + totals[7])
     )

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from .rows cimport (
-    LANES, WORD_BITS, add_over, bit_of, divide_rows, sum_over, word_of, words_for,
+    LANES, WORD_BITS, add_over, bit_of, divide_rows, sum_over, word_of, words_for, words_used,
 )
 from .rules cimport (
     code_words, copy_rule, draw_rule, is_leaf, log_rule_prior, nudge_rule, reach_of,
@@ -190,7 +190,7 @@ cdef class TreeSum:
         if is_leaf(node):
             return
         cdef Branch* right = node.children[RIGHT]
-        cdef Py_ssize_t n = min(self.n_words - first, <Py_ssize_t>STRETCH)
+        cdef Py_ssize_t n = min(words_used(self.n_rows) - first, <Py_ssize_t>STRETCH)
         if self.weights != NULL:
             right.weight += sum_over(right.rows + first, n, self.weights + first * WORD_BITS)
         right.total += sum_over(right.rows + first, n, self.residuals + first * WORD_BITS)
@@ -287,7 +287,7 @@ cdef class TreeSum:
         Leaves that are taken out of the fit are also totalled. The first leaf needs no pass: its
         value goes into the shift, and its total is the rest.
         """
-        cdef Py_ssize_t i, n = min(self.n_words - first, <Py_ssize_t>STRETCH)
+        cdef Py_ssize_t i, n = min(words_used(self.n_rows) - first, <Py_ssize_t>STRETCH)
         cdef Branch* leaf
         for i in range(1, leaves.count):
             leaf = leaves.items[i]

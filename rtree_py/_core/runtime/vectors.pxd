@@ -1,4 +1,4 @@
-# Vectors of VECTOR_LANES doubles or words, for modules that are built for each vector width.
+# Vectors of VECTOR_LANES doubles, for modules that are built for each vector width.
 # Plain loops are better wherever every compiler vectorises them. No result may depend on the lanes.
 
 from libc.stdint cimport uint64_t
@@ -9,8 +9,6 @@ cdef extern from "vectors.h" nogil:
         VECTOR_LANES "RTREE_LANES"  # At most 8.
 
     ctypedef struct Doubles "rtree_doubles":
-        pass
-    ctypedef struct Words "rtree_words":
         pass
 
     Doubles doubles_at "rtree_doubles_at"(const double* place)
@@ -25,8 +23,5 @@ cdef extern from "vectors.h" nogil:
     # `yes` where a < b, or a <= b; `no` elsewhere, and so wherever either is NaN.
     Doubles if_less "rtree_if_less"(Doubles a, Doubles b, Doubles yes, Doubles no)
     Doubles if_at_most "rtree_if_at_most"(Doubles a, Doubles b, Doubles yes, Doubles no)
-
-    Words words_at "rtree_words_at"(const uint64_t* place)
-    Words next_byte "rtree_next_byte"(Words words)  # Each word, shifted down by 8 bits.
-    # The value where its lane's word has this bit set, and 0 elsewhere.
-    Doubles if_bit "rtree_if_bit"(Words words, int bit, Doubles values)
+    # Lane i's value if the word has bit `first + i`, or else 0. VECTOR_LANES divides `first`.
+    Doubles if_set "rtree_if_set"(uint64_t word, int first, Doubles values)
