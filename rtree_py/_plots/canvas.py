@@ -57,6 +57,14 @@ def height_for_names(count: int, inches_each: float = 0.24) -> float:
     return min(1.2 + inches_each * max(count, 3), TALLEST)
 
 
+def size_for_names(
+    names: Sequence[Any], inches_each: float = 0.24, length: int = 40
+) -> tuple[float, float]:
+    """A figure's inches, with a line for each name, and room for the longest beside the plot."""
+    longest = max((one_line(name, length) for name in names), key=len, default="")
+    return 5.4 + measure(longest)[0] * TICK_SIZE / 72, height_for_names(len(names), inches_each)
+
+
 def name_rows(ax: Axes, names: Sequence[Any], length: int = 40) -> float:
     """Name every line from the top down, in letters that fit, and give their size."""
     size = max(min(TICK_SIZE, 0.75 * size_in_points(ax)[1] / max(len(names), 1)), 1.0)

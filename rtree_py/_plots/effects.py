@@ -27,6 +27,7 @@ from .canvas import (
     name_axes,
     name_rows,
     place_values,
+    size_for_names,
 )
 
 IMPORTANCE_NAMES = {
@@ -52,7 +53,7 @@ def plot_importance(
 ) -> Axes:
     """Draw a bar for each of the `top` most important terms, the largest first."""
     shown = series.sort_values(ascending=False, kind="stable").iloc[:top]
-    ax = axes_or_new(ax, (6.0, height_for_names(len(shown))))
+    ax = axes_or_new(ax, size_for_names(list(shown.index)))
     ax.barh(np.arange(len(shown)), shown.to_numpy(float), height=0.7, color=BLUE)
     name_rows(ax, list(shown.index))
     if (shown < 0).any():
@@ -82,9 +83,7 @@ def plot_partial_dependence(
     name = "probability" if isinstance(table, pd.DataFrame) else _response_name(table)
     values = np.asarray(table, np.float64).reshape(len(grid), -1)
     if isinstance(grid, pd.CategoricalIndex):
-        ax = axes_or_new(
-            ax, (6.0, height_for_names(len(grid), 0.14 + 0.04 * min(values.shape[1], 6)))
-        )
+        ax = axes_or_new(ax, size_for_names(list(grid), 0.14 + 0.04 * min(values.shape[1], 6)))
         _sorted_dots(ax, grid, values, name, groups, band)
         return ax
     ax = axes_or_new(ax)

@@ -21,10 +21,10 @@ from .canvas import (
     RED,
     add_legend,
     axes_or_new,
-    height_for_names,
     name_axes,
     name_rows,
     place_values,
+    size_for_names,
     size_in_points,
 )
 from .text import PLAIN, measure
@@ -32,8 +32,8 @@ from .text import PLAIN, measure
 MOST_POINTS = 5000
 SWARM_BINS, SWARM_HEIGHT = 120, 0.4
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#d9c9a5", RED])
-LEVEL_COLOUR, MISSING_COLOUR = "#009e73", "#333333"
-NOTE_SIZE = 8.0
+LEVEL_COLOUR, MISSING_COLOUR = "#009e73", "#555555"
+NOTE_SIZE, LONGEST_REASON = 7.0, 70
 
 
 def plot_swarm(
@@ -116,7 +116,7 @@ def _name_extreme_levels(
             "xycoords": ax.get_yaxis_transform(),
             "textcoords": "offset points",
         }
-        style: dict[str, Any] = {"va": "center", "fontsize": NOTE_SIZE - 1, "color": GREY, **PLAIN}
+        style: dict[str, Any] = {"va": "center", "fontsize": NOTE_SIZE, "color": GREY, **PLAIN}
         ax.annotate(f"← {low}\n→ {high}", (1, line), (3, 0), **place, **style)
 
 
@@ -155,12 +155,13 @@ def plot_waterfall(
         steps = np.append(steps, values[order[n_named:]].sum())
     stations = base + np.append(0, steps.cumsum())
     lines = np.arange(1, len(steps) + 1)
-    ax = axes_or_new(ax, (7.5, height_for_names(len(steps) + 2, 0.3)))
+    names = ["average prediction", *names, f"prediction for row {row}"]
+    ax = axes_or_new(ax, size_for_names(names, 0.3, LONGEST_REASON))
     ax.barh(lines, steps, 0.62, stations[:-1], color=[RED if each > 0 else BLUE for each in steps])
     ax.vlines(stations, np.append(0, lines), np.append(lines, len(steps) + 1), GREY, linewidth=0.7)
     ends = stations[[0, -1]]
     ax.plot(ends, [0, len(steps) + 1], "o", color=rcParams["text.color"], markersize=6)
-    size = name_rows(ax, ["average prediction", *names, f"prediction for row {row}"], 70)
+    size = name_rows(ax, names, LONGEST_REASON)
     span = float(np.ptp(stations)) or abs(base) or 1.0
     decimals = int(np.clip(2 - np.floor(np.log10(span)), 0, 99))
     form = f".{decimals}f" if 1e-4 < span < 1e9 else ".3g"
@@ -225,14 +226,15 @@ def _effect_by_level(
     means, names = _level_means(term, codes, values), _level_names(term)
     if term.kind == "factor":
         means = means.sort_values(ascending=False, kind="stable")
-    ax = axes_or_new(ax, (6.5, height_for_names(len(means), 0.4 if len(means) < 15 else 0.2)))
+    shown = [names[level] for level in means.index]
+    ax = axes_or_new(ax, size_for_names(shown, 0.4 if len(means) < 15 else 0.2))
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     rows = _sample(len(codes))
     lines = means.index.get_indexer(pd.Index(np.nan_to_num(codes[rows], nan=len(names) - 1)))
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(rows))
     _dots(ax, values[rows], lines + jitter, BLUE)
     marks = ax.plot(means.to_numpy(), np.arange(len(means)), "D", color=RED, markersize=5)
-    add_legend(ax, marks, ["mean"], beside=True)
-    name_rows(ax, [names[level] for level in means.index])
+    ax.legend(marks, ["mean of the level"], **LEGEND_ABOVE)
+    name_rows(ax, shown)
     name_axes(ax, effect, term.name)
     return ax

@@ -20,9 +20,9 @@ from libc.string cimport memset
 from ..nodes.node cimport (
     LEVEL_LIST, LEVEL_MASKS, MISSING_LEFT, RIGHT, UNKNOWN, Node, Store, or_heavier, side_of, view,
 )
-from ..runtime.intrinsics cimport flat_void
 from ..runtime.memory cimport address, allocate
 from ..runtime.thread_team cimport tick
+from .row_kinds cimport Kinds, find_kinds, new_kinds, spread
 
 from functools import cache
 
@@ -257,40 +257,6 @@ cdef void find_patterns(
         first += count
 
 
-cdef struct Kinds:
-    # Rows that take the same side at every split of a tree are of one kind, and share their values.
-    uint64_t* patterns  # By row.
-    int32_t* kind_of  # By row.
-    int32_t* examples  # By kind, its first row.
-    int32_t* places  # By kind, its place in `table`.
-    int32_t* table  # Kinds, hashed by their patterns; -1 where there is none.
-    int bits
-
-
-cdef Py_ssize_t find_kinds(const Kinds* kinds, Py_ssize_t n, Py_ssize_t n_splits) noexcept nogil:
-    cdef int shift = 64 - kinds.bits
-    # A short pattern is its own place. A long one is scattered by Fibonacci hashing.
-    cdef uint64_t scatter = 1ULL << shift if n_splits <= kinds.bits else 0x9E3779B97F4A7C15ULL
-    cdef uint64_t pattern, place
-    cdef Py_ssize_t row, n_kinds = 0
-    cdef int32_t kind
-    for row in range(n):
-        pattern = kinds.patterns[row]
-        place = pattern * scatter >> shift
-        kind = kinds.table[place]
-        while kind >= 0 and kinds.patterns[kinds.examples[kind]] != pattern:
-            place = (place + 1) & ((1ULL << kinds.bits) - 1)
-            kind = kinds.table[place]
-        if kind < 0:
-            kind = kinds.table[place] = n_kinds
-            kinds.examples[kind], kinds.places[kind] = row, place
-            n_kinds += 1
-        kinds.kind_of[row] = kind
-    for kind in range(n_kinds):
-        kinds.table[kinds.places[kind]] = -1
-    return n_kinds
-
-
 cdef void choose_slots(Pass* work, Py_ssize_t tree) noexcept nogil:
     cdef Py_ssize_t j, node, term
     for j in range(work.n_slots):
@@ -438,14 +404,7 @@ cdef class Explainer:
         work.slots = <Slot*>allocate(memory, most_slots, sizeof(Slot))
         work.slot_of = <int32_t*>allocate(memory, self.n_terms, sizeof(int32_t))
         memset(work.slot_of, -1, self.n_terms * sizeof(int32_t))
-        cdef Kinds kinds
-        kinds.bits = int(n).bit_length() + 2  # The table stays mostly empty.
-        kinds.patterns = <uint64_t*>allocate(memory, n, sizeof(uint64_t))
-        kinds.kind_of = <int32_t*>allocate(memory, n, sizeof(int32_t))
-        kinds.examples = <int32_t*>allocate(memory, n, sizeof(int32_t))
-        kinds.places = <int32_t*>allocate(memory, n, sizeof(int32_t))
-        kinds.table = <int32_t*>allocate(memory, 1 << kinds.bits, sizeof(int32_t))
-        memset(kinds.table, -1, sizeof(int32_t) << kinds.bits)
+        cdef Kinds kinds = new_kinds(memory, n)
         cdef double* by_kind = <double*>allocate(
             memory, min(most_slots, PATTERN_BITS) * n, sizeof(double)
         )
@@ -472,11 +431,3 @@ cdef class Explainer:
                 for j in range(work.n_slots):
                     spread(work.slots[j].out, kinds.kind_of, n, out + work.slots[j].term * stride)
                 tick(&work.unchecked, n * n_splits)
-
-
-cdef flat_void spread(
-    const double* by_kind, const int32_t* kind_of, Py_ssize_t n, double* out
-) noexcept nogil:
-    cdef Py_ssize_t row
-    for row in range(n):
-        out[row] += by_kind[kind_of[row]]
