@@ -252,13 +252,12 @@ def test_summaries_do_not_hold_every_draw(response):
     assert peak < 200 * 40_000 * 8 / 4
 
 
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 @pytest.mark.parametrize("num_chains", [1, 2])
 def test_ctrl_c_ends_the_fit(mixed, num_chains, request):
     # A process started in the background ignores SIGINT.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
-    timer = threading.Timer(0.3, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    timer = threading.Timer(0.3, signal.raise_signal, (signal.SIGINT,))
     start = time.monotonic()
     timer.start()
     with pytest.raises(KeyboardInterrupt):

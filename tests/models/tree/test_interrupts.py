@@ -33,9 +33,6 @@ LONG_WORK = {
 }
 
 
-pytestmark = pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
-
-
 @pytest.mark.parametrize("num_threads", [1, 2])
 @pytest.mark.parametrize("work", LONG_WORK.values(), ids=LONG_WORK)
 def test_an_interrupt_stops_a_fit(work, num_threads):
@@ -63,7 +60,8 @@ def assert_interrupted(work):
     running = set(threading.enumerate())
     # A job started in the background inherits an ignored SIGINT.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    # As on Windows, the signal comes to another thread, and does not wake this one from a wait.
+    timer = threading.Timer(0.2, signal.raise_signal, (signal.SIGINT,))
 
     def timed_work():
         timer.start()  # On a busy machine, the signal may come before this returns.
