@@ -29,23 +29,26 @@ def ratio(monkeypatch):
 
 
 # The margins are for noise. A forest's error on a small table moves by about 1% with the seed, and
-# its error rate, which counts a few dozen rows, by about 5%.
+# its error rate, which counts a few dozen rows, by about 5%. Log losses on 400 rows move as much
+# with the splits: on carseats_us the ratio is 1.06 on these five, and 1.02 on thirty.
 @pytest.mark.parametrize(
-    ("name", "peer", "margin"),
+    ("name", "peer", "on_average", "on_each"),
     [
-        ("forest_rmse", "ranger", 0.01),
-        ("forest_error_rate", "ranger", 0.05),
-        ("forest_pinball", "ranger", 0),
-        ("boost_rmse", "LightGBM", 0.01),
-        ("boost_log_loss", "LightGBM", 0.01),
-        ("boost_laplace", "gbm", 0.01),
-        ("boost_quantile", "gbm", 0.01),
-        ("boost_poisson", "gbm", 0.01),
+        ("forest_rmse", "ranger", 0.01, 0.02),
+        ("forest_error_rate", "ranger", 0.05, 0.10),
+        ("forest_pinball", "ranger", 0, 0.02),
+        ("boost_rmse", "LightGBM", 0.01, 0.02),
+        ("boost_log_loss", "LightGBM", 0.01, 0.07),
+        ("boost_laplace", "gbm", 0.01, 0.03),
+        ("boost_quantile", "gbm", 0.01, 0.02),
+        ("boost_poisson", "gbm", 0.01, 0.02),
     ],
 )
-def test_no_worse_on_average_over_small_tables(ratio, name, peer, margin):
+def test_no_worse_on_small_tables(ratio, name, peer, on_average, on_each):
     tables = [table for table in RECORDED[name][peer] if table != "california"]
-    assert np.mean([ratio(name, peer, table) for table in tables]) <= 1 + margin
+    ratios = {table: ratio(name, peer, table) for table in tables}
+    assert max(ratios.values()) <= 1 + on_each, ratios
+    assert np.mean(list(ratios.values())) <= 1 + on_average
 
 
 @pytest.mark.usefixtures("california")
