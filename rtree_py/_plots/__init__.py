@@ -6,6 +6,7 @@ from .dendrogram import plot_dendrogram
 from .effects import Band, plot_importance, plot_partial_dependence
 from .partition import plot_partition
 from .reasons import plot_effect, plot_swarm, plot_waterfall
+from .survival import plot_leaf_curves, plot_survival
 from .tiles import plot_tiles
 
 __all__ = [
@@ -15,9 +16,11 @@ __all__ = [
     "plot_dendrogram",
     "plot_effect",
     "plot_importance",
+    "plot_leaf_curves",
     "plot_partial_dependence",
     "plot_partition",
     "plot_path",
+    "plot_survival",
     "plot_swarm",
     "plot_tiles",
     "plot_trace",

@@ -20,11 +20,15 @@ cdef struct Worker:
 
 
 cdef class ExactSplitter(Splitter):
-    cdef Py_ssize_t n_rows, n_terms, n_parts, stride, mtry, sort_below
+    cdef Py_ssize_t n_rows, n_terms, n_columns, n_parts, stride, mtry, sort_below
     cdef const double* values
     cdef const uint8_t* kinds
     cdef const uint32_t* ranks
     cdef const Entry* source
+    cdef const Entry* extra_source  # Of `Targets.order_by`, which follows the terms' columns.
+    cdef const uint32_t* extra_ranks
+    cdef bint relabels
+    cdef const Items* searched
     cdef Entry* order
     cdef Entry* sorted_here
     cdef Entry* best_here
@@ -55,6 +59,7 @@ cdef class ExactSplitter(Splitter):
         self, const Open* leaf, Py_ssize_t term, const Entry* entries, int worker, Split* best
     ) noexcept nogil
     cdef int count_work(self, int worker, Py_ssize_t work) except -1 nogil
+    cdef const Entry* in_order(self, const Open* leaf, Py_ssize_t column) noexcept nogil
     cdef int search_in_turn(self, Open* leaf) except -1 nogil
     cdef int search_together(self, Open* leaf) except -1 nogil
     cdef int describe_split(self, Open* leaf) except -1 nogil

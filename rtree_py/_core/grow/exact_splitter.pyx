@@ -42,7 +42,7 @@ CACHE_SIZES = (1 << 20, 65536, 8192, FEW_ROWS)
 
 
 cdef class ExactSplitter(Splitter):
-    """Feeds `table` and `response` to a grower.
+    """Holds the rows of `table` and their `targets` for a grower.
 
     With `room`, each tree filters the table's order down to its sample, of at most that many rows.
     Without it, growing rearranges the table's own order. With `parent`, it works on some of that
@@ -50,32 +50,37 @@ cdef class ExactSplitter(Splitter):
     """
 
     def __init__(
-        self, table, response, settings, Team team, *, room=None, ExactSplitter parent=None
+        self, table, targets, settings, Team team, *, room=None, ExactSplitter parent=None
     ):
         cdef Searcher searcher
         cdef Py_ssize_t i, largest = table.values.shape[1] if room is None else room
         self.table, self.settings, self.team = table, settings, team
-        self.memory = [response, parent]
+        self.memory = [targets, parent]
         self.builder = Builder(settings.n_classes)
         self.n_terms, self.n_rows = table.values.shape
         self.values = <const double*>address(table.values, np.float64)
         self.kinds = <const uint8_t*>address(table.terms.kinds, np.uint8, self.n_terms)
         self.mtry, self.sort_below = settings.mtry, settings.sort_below
+        self.n_columns = self.n_terms
+        if targets.order_by is not None:
+            self.n_columns += 1
+            self.extra_source = <const Entry*>address(targets.order_by.order, np.uint64)
+            self.extra_ranks = <const uint32_t*>address(targets.order_by.ranks, np.uint32)
         self.n_parts = min(self.n_terms, PARTS_PER_THREAD * team.size)
         self.list_ordered = settings.list_ordered
-        self.items.y = <const double*>address(response.y, np.float64, self.n_rows)
-        self.items.label = <const unsigned short*>address(response.labels, np.uint16, self.n_rows)
-        self.items.weight = <const double*>address(response.weights, np.float64, self.n_rows)
-        self.items.count = <const double*>address(response.counts, np.float64, self.n_rows)
+        self.items.y = <const double*>address(targets.y, np.float64, self.n_rows)
+        self.items.label = <const unsigned short*>address(targets.labels, np.uint16, self.n_rows)
+        self.items.weight = <const double*>address(targets.weights, np.float64, self.n_rows)
+        self.items.count = <const double*>address(targets.counts, np.float64, self.n_rows)
         self.items.uncached = self.n_rows > UNCACHED_ROWS
-        self.included = <const uint8_t*>address(response.included, np.bool_, self.n_rows)
+        self.included = <const uint8_t*>address(targets.included, np.bool_, self.n_rows)
         if parent is not None:
             self.order, self.stride = parent.order, parent.stride
         elif room is None:
             self.order, self.stride = <Entry*>address(table.order, np.uint64), self.n_rows
         else:
             self.source, self.stride = <const Entry*>address(table.order, np.uint64), largest + 1
-            i = 1 if largest <= self.sort_below else max(self.n_terms, 1)
+            i = 1 if largest <= self.sort_below else max(self.n_columns, 1)
             self.order = allocate_entries(self.memory, i * self.stride)
         if self.sort_below:
             self.ranks = <const uint32_t*>address(table.ranks, np.uint32)
@@ -99,6 +104,7 @@ cdef class ExactSplitter(Splitter):
             self.memory.append(searcher)
             self.workers[i].searcher = <void*>searcher
             self.workers[i].criterion = <void*>searcher.criterion
+            self.relabels = searcher.criterion.prepare_relabelling(self.n_rows)
             if settings.resampled and searcher.levels is not None:
                 searcher.levels.random_state = &self.random_state
             self.workers[i].spare = allocate_entries(self.memory, largest + 1)
@@ -129,7 +135,7 @@ cdef class ExactSplitter(Splitter):
             &self.caches[cache], self.items_of(leaf), self.caches[leaf.cache].origins, entries,
             size, self.new_rows,
         )
-        for term in range(self.n_terms):
+        for term in range(self.n_columns):
             renumber(self.order + term * self.stride + leaf.start, size, self.new_rows, uncached)
         leaf.cache = cache
 
@@ -139,8 +145,8 @@ cdef class ExactSplitter(Splitter):
         if self.source != NULL:
             root.size = keep_rows(self.source, self.n_rows, self.included, self.order)
             self.stride = root.size + 1  # Room that is never touched takes no memory.
-            if root.size > self.sort_below and self.n_terms > 1:
-                self.team.run(<Task>filter_term, <void*>self, self.n_terms - 1)
+            if root.size > self.sort_below and self.n_terms:
+                self.team.run(<Task>filter_term, <void*>self, self.n_columns - 1)
         for term in range(self.n_drawable):
             self.terms[term] = self.drawable[term]
         self.sum_up(root, self.order)
@@ -158,7 +164,7 @@ cdef class ExactSplitter(Splitter):
         return self.order + column * self.stride + leaf.start
 
     cdef bint shares_work(self, const Open* leaf) noexcept nogil:
-        return self.team.size > 1 and leaf.size * self.n_terms >= SHARED_CELLS
+        return self.team.size > 1 and leaf.size * self.n_terms >= SHARED_CELLS and not self.relabels
 
     cdef void enter(self, const Open* leaf, int worker) noexcept nogil:
         (<Criterion>self.workers[worker].criterion).enter(
@@ -170,7 +176,7 @@ cdef class ExactSplitter(Splitter):
     ) noexcept nogil:
         cdef Py_ssize_t n_present = count_present(entries, leaf.size)
         return (<Searcher>self.workers[worker].searcher).search(
-            term, self.items_of(leaf), entries, n_present, leaf.size - n_present, best
+            term, self.searched, entries, n_present, leaf.size - n_present, best
         )
 
     cdef int count_work(self, int worker, Py_ssize_t work) except -1 nogil:
@@ -179,20 +185,42 @@ cdef class ExactSplitter(Splitter):
 
     cdef int search(self, Open* leaf) except -1 nogil:
         self.items_of(leaf).centre = leaf.summary.mean
-        self.enter(leaf, 0)
+        self.searched = self.items_of(leaf)
+        if not self.relabels:
+            self.enter(leaf, 0)
+        elif self.n_terms:
+            self.searched = (<Criterion>self.workers[0].criterion).relabel(
+                self.searched, self.caches[leaf.cache].origins,
+                self.in_order(leaf, self.n_terms) if self.extra_source else self.order + leaf.start,
+                leaf.size, &leaf.summary,
+            )
+            if self.searched == NULL:
+                return 0
         if self.shares_work(leaf) and not self.mtry and leaf.size > self.sort_below:
             self.search_together(leaf)
         else:
             self.search_in_turn(leaf)
         return 0 if leaf.split.term == LEAF else self.describe_split(leaf)
 
+    cdef inline const Entry* in_order(self, const Open* leaf, Py_ssize_t column) noexcept nogil:
+        """The node's entries in a column's order; a small node's are sorted into `sorted_here`."""
+        cdef Entry* rows = self.order + leaf.start
+        if leaf.size > self.sort_below:
+            return rows + column * self.stride
+        cdef const uint32_t* ranks = self.extra_ranks
+        cdef Entry* spare = self.workers[0].spare
+        cdef Py_ssize_t i
+        if column < self.n_terms:
+            ranks = self.ranks + column * self.n_rows
+        for i in range(leaf.size):
+            spare[i] = make_entry(ranks[row_of(rows[i])], row_of(rows[i]))
+        sort_entries(spare, leaf.size, self.sorted_here)
+        return self.sorted_here
+
     cdef int search_in_turn(self, Open* leaf) except -1 nogil:
         cdef Py_ssize_t i, turn, term, size = leaf.size
         cdef bint all_declined = True
-        cdef Entry* rows = self.order + leaf.start
-        cdef Entry* spare = self.workers[0].spare
         cdef void* searcher = self.workers[0].searcher
-        cdef const uint32_t* ranks
         for turn in range(self.n_drawable if self.mtry else self.n_terms):
             term = turn
             if self.mtry:  # The order of the draw breaks ties, so it favours no term.
@@ -200,21 +228,14 @@ cdef class ExactSplitter(Splitter):
                 term = self.terms[i]
                 self.terms[i], self.terms[turn] = self.terms[turn], term
             self.count_work(0, size + 8)
-            if size > self.sort_below:
-                self.search_term(leaf, term, rows + term * self.stride, 0, &leaf.split)
-            else:
-                ranks = self.ranks + term * self.n_rows
-                for i in range(size):
-                    spare[i] = make_entry(ranks[row_of(rows[i])], row_of(rows[i]))
-                sort_entries(spare, size, self.sorted_here)
-                if self.search_term(leaf, term, self.sorted_here, 0, &leaf.split):
-                    self.sorted_here, self.best_here = self.best_here, self.sorted_here
+            if self.search_term(leaf, term, self.in_order(leaf, term), 0, &leaf.split):
+                self.sorted_here, self.best_here = self.best_here, self.sorted_here
             # A node does not end as a leaf just because the guard declined all that it drew.
             all_declined &= (<Searcher>searcher).declined
             if 0 < self.mtry <= turn + 1 and not all_declined:
                 break
         if size <= self.sort_below and leaf.split.term != LEAF:
-            memcpy(rows, self.best_here, size * sizeof(Entry))
+            memcpy(self.order + leaf.start, self.best_here, size * sizeof(Entry))
         return 0
 
     cdef int search_together(self, Open* leaf) except -1 nogil:
@@ -332,7 +353,7 @@ cdef class ExactSplitter(Splitter):
         self.current = parent
         if self.shares_work(parent):
             return self.team.run(<Task>partition_part, <void*>self, self.n_parts)
-        return self.place(0, self.n_terms, 0)
+        return self.place(0, self.n_columns, 0)
 
     cdef int place(self, Py_ssize_t first, Py_ssize_t end, int worker) except -1 nogil:
         """Partition the current node's ranges of these terms."""
@@ -374,7 +395,10 @@ cdef class ExactSplitter(Splitter):
 cdef int filter_term(ExactSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
     cdef Py_ssize_t term = index + 1, n = splitter.n_rows
     cdef Entry* kept = splitter.order + term * splitter.stride
-    keep_rows(splitter.source + term * n, n, splitter.included, kept)
+    cdef const Entry* source = splitter.extra_source
+    if term < splitter.n_terms:
+        source = splitter.source + term * n
+    keep_rows(source, n, splitter.included, kept)
     return splitter.count_work(worker, n)
 
 

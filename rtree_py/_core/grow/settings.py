@@ -62,6 +62,8 @@ class Targets(NamedTuple):
     weights: FloatArray | None = None
     counts: FloatArray | None = None
     included: BoolArray | None = None
+    # One more column, such as the times, in whose order a criterion relabels a forest's nodes.
+    order_by: SortedTable | None = None
 
 
 class Settings(NamedTuple):
@@ -87,8 +89,14 @@ class Settings(NamedTuple):
     directions: NDArray[np.int8] | None = None
 
 
+def sorted_numbers(values: FloatArray) -> SortedTable:
+    """A table of one column."""
+    terms = Terms(np.full(1, NUMBER, np.uint8), np.zeros(1, np.int64))
+    column = np.ascontiguousarray(values)[None]
+    return SortedTable(column, terms, sort_columns(column, terms.kinds, ALONE))
+
+
 def rising_order(values: FloatArray) -> NDArray[np.uint32]:
     """A stable argsort. NumPy's holds Ctrl-C back for a second on five million values."""
-    entries = sort_columns(np.ascontiguousarray(values)[None], np.full(1, NUMBER, np.uint8), ALONE)
-    rows: NDArray[np.uint32] = entries[0].astype(np.uint32)
+    rows: NDArray[np.uint32] = sorted_numbers(values).order[0].astype(np.uint32)
     return rows

@@ -140,7 +140,7 @@ class Tree(Trees):
     fitted_shares: FloatArray | None = None
     labels: IntArray | None = None  # The class to predict, if that is not the most common.
 
-    # A response may add fields in a subclass, each with an entry for every node, and name them.
+    # A response may add fields in a subclass, whose arrays have an entry for every node.
     title: ClassVar[str] = "Regression"
     value_name: ClassVar[str] = "yval"
 
@@ -242,7 +242,9 @@ class Tree(Trees):
         nodes, rules, levels, kept = extract(self, collapsed)
         starts = np.array([0, len(nodes)], np.int64)
         by_node = {each.name: getattr(self, each.name) for each in fields(self)[len(self.arrays) :]}
-        details = {name: values[kept] for name, values in by_node.items() if values is not None}
+        details = {
+            name: values[kept] for name, values in by_node.items() if isinstance(values, np.ndarray)
+        }
         return replace(self, nodes=nodes, rules=rules, levels=levels, starts=starts, **details)
 
 

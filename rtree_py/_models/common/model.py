@@ -43,6 +43,12 @@ class Rows:
         """Add any offset, along the last axis."""
         return fitted if self.offset is None else fitted + self.offset
 
+    def take(self, chosen: NDArray[np.intp]) -> "Rows":
+        columns = Columns(self.columns.snapshot(Team())[:, chosen], len(chosen))
+        return Rows(
+            columns, self.index[chosen], None if self.offset is None else self.offset[chosen]
+        )
+
 
 class Model(ReadOnly, ABC):
     """A fitted model.

@@ -106,6 +106,7 @@ def random_forest(
         groups=groups,
         subset=subset,
         na_action=na_action,
+        survival=True,
     )
     response = learn_response(frame, distribution).with_costs(frame, None, class_weights)
     if min_node_size is None:

@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 import numpy as np
 
 from ..._core.forest.forest import Forest, ForestJoiner, ForestPlan, grow_trees
-from ..._core.grow.settings import Settings, SortedTable
+from ..._core.grow.settings import Settings, SortedTable, sorted_numbers
 from ..._core.nodes.store import FloatArray
 from ..._frame import Frame
 from ..common.running import Advance, stream_batches, thread_count
@@ -48,7 +48,9 @@ def grow_forest(
 def _plan(
     frame: Frame, table: SortedTable, response: Response, options: ForestOptions
 ) -> ForestPlan:
-    criterion, targets, n_classes = response.forest_growth(frame)
+    criterion, targets, n_classes, order_by = response.forest_growth(frame)
+    if order_by is not None:
+        targets = targets._replace(order_by=sorted_numbers(order_by))
     settings = Settings(
         criterion,
         n_classes,

@@ -15,12 +15,14 @@ from ..._core.nodes.store import FloatArray, IntArray
 from ..._core.nodes.tree_sum import TreeSum
 from ..._core.predict.predict import find_nodes
 from ..._core.runtime.thread_team import Team
+from ..._core.survival.curves import neighbours_survival
 from ..._frame import Frame, Schema
 from ..._report import Report, format_number
 from ..common.arguments import flag, number, whole_number
 from ..common.dependence import Grid, average_leaves
 from ..common.model import Ensemble, Rows, split_shares, sum_by_term
 from ..common.saved_trees import needs_refit
+from ..common.survival import SurvivalMethods
 from ..common.training import target_of
 from ..responses.base import Response
 from ..responses.numbers import Numbers
@@ -35,14 +37,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class ForestFit(Ensemble):
+class ForestFit(Ensemble, SurvivalMethods):
     """A forest from :func:`random_forest`. It prints a report like ranger's.
 
     Attributes
     ----------
     num_trees, mtry, min_node_size : int
     oob_error : float
-        The out-of-bag mean squared error, misclassification rate or mean Poisson deviance.
+        The out-of-bag mean squared error, misclassification rate or mean Poisson deviance; or
+        one less the concordance.
     r_squared : float or None
         One less `oob_error` over the response's variance; None unless it holds plain numbers.
     """
@@ -309,6 +312,11 @@ class ForestFit(Ensemble):
         )
         found = np.clip(found + shifts, responses[0], responses[-1])
         return pd.DataFrame(rows.shifted(found.T).T[:, column_of], rows.index, wanted)
+
+    def _survival_curves(self, rows: Rows | None, times: FloatArray) -> FloatArray:
+        lives, status = self._leaf_rows.responses, self._leaf_rows.status
+        assert status is not None
+        return self._summarise(rows, lambda each: neighbours_survival(each, lives, status, times))
 
     def get_tree(self, index: int) -> TreeFit:
         """One of the trees, counted from 0, to print, plot or prune. Its `n` counts draws.

@@ -31,12 +31,12 @@ OPTIONS = Entries(
 
 
 def write(fit: ForestFit) -> dict[str, Any]:
-    quantiles = fit._options.quantiles
+    quantiles, has_curves = fit._options.quantiles, fit._schema.response.is_survival
     return {
         "forest": write_forest(fit._forest),
         "options": OPTIONS.write(fit._options),
         "out_of_bag": _write_scores(fit._out_of_bag),
-        "leaf_rows": fit._leaf_rows.write() if quantiles else None,
+        "leaf_rows": fit._leaf_rows.write() if quantiles or has_curves else None,
         "calibration": fit._calibration.write() if quantiles and fit._calibration else None,
     }
 
@@ -44,13 +44,15 @@ def write(fit: ForestFit) -> dict[str, Any]:
 def read(saved: Section, shared: Shared) -> ForestFit:
     refuse_class_offset(shared.schema)
     response = read_response(saved["response"], shared.schema)
-    options = ForestOptions(**OPTIONS.read(saved["options"]), quantiles="leaf_rows" in saved)
+    has_curves = shared.schema.response.is_survival
+    quantiles = isinstance(response, Numbers) and "leaf_rows" in saved
+    options = ForestOptions(**OPTIONS.read(saved["options"]), quantiles=quantiles)
     forest = read_forest(saved["forest"], shared.schema, response, options.num_trees)
     scores = _read_scores(saved["out_of_bag"], forest, response)
-    saved.require("leaf_rows", isinstance(response, Numbers) or not options.quantiles)
-    leaf_rows = (
-        LeafRows.read(saved["leaf_rows"], forest.trees, False) if options.quantiles else None
-    )
+    saved.require("leaf_rows", ("leaf_rows" in saved) == (quantiles or has_curves))
+    leaf_rows = None
+    if "leaf_rows" in saved:
+        leaf_rows = LeafRows.read(saved["leaf_rows"], forest.trees, has_curves)
     calibration = Calibration.read(saved["calibration"]) if "calibration" in saved else None
     return ForestFit(*shared, forest, options, response, scores, leaf_rows, calibration)
 

@@ -62,6 +62,7 @@ class Growth(NamedTuple):
     criterion: MakeCriterion
     targets: Targets
     n_classes: int = 0
+    order_by: FloatArray | None = None  # As in `Targets`.
 
 
 @dataclass(frozen=True, eq=False)

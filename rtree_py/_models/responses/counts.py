@@ -98,14 +98,18 @@ class Counts(Response):
         return Growth(Poisson, Targets(rates, weights=exposure))
 
     def finish(self, tree: Tree, unit: float, rows: Callable[[], RoutedRows]) -> Tree:
-        """Shrinking can cost a split more than it gained; such splits are taken back."""
-        routed = rows()
-        weight = routed.totals(tree, routed.weights)
+        return self.without_losses(self.shrink_grown(tree, unit, rows()))
+
+    def shrink_grown(self, tree: Tree, unit: float, rows: RoutedRows) -> RateTree:
         events, exposure = tree.value * tree.weight * unit, tree.weight * unit
-        shrunken = self._shrunken(tree, weight, tree.deviance * unit, events, exposure)
-        sequence = weakest_links(shrunken, self.training_loss(shrunken, Scoring()))
+        weight = rows.totals(tree, rows.weights)
+        return self._shrunken(tree, weight, tree.deviance * unit, events, exposure)
+
+    def without_losses(self, tree: Tree) -> Tree:
+        """Shrinking can cost a split more than it gained; such splits are taken back."""
+        sequence = weakest_links(tree, self.training_loss(tree, Scoring()))
         step = int(sequence.steps_at(np.array(0.0)))
-        return sequence.subtree(step) if step else shrunken
+        return sequence.subtree(step) if step else tree
 
     def _shrunken(
         self,

@@ -9,12 +9,14 @@ from .base import Response
 from .classes import Classes
 from .counts import Counts
 from .numbers import Numbers
+from .survival import Survival
 
 #: By the `distribution` that asks for each. Without one, the first that suits is taken.
 RESPONSES: dict[str, type[Response]] = {
     "gaussian": Numbers,
     "multinomial": Classes,
     "poisson": Counts,
+    "survival": Survival,
 }
 
 

@@ -41,7 +41,8 @@ def tree(
     ----------
     formula : str or formulaic.Formula
         Such as ``"y ~ a + log(b)"`` or ``"y ~ . - id"``. A response of numbers gives a regression
-        tree; one of text, categories or booleans, a classification tree.
+        tree; one of text, categories or booleans, a classification tree; and
+        ``Surv(time, status)``, a survival tree.
     data : table
         A pandas, polars or pyarrow table, or a dict of arrays.
     distribution : {"poisson", "gaussian"}, optional
@@ -117,6 +118,7 @@ def tree(
         counts=counts,
         subset=subset,
         na_action=na_action,
+        survival=True,
     )
     response = learn_response(frame, distribution).with_costs(frame, loss, class_weights)
     return fit_tree(frame, response, options, call, num_threads, progress)

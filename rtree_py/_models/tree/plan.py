@@ -34,7 +34,7 @@ class TreePlan(NamedTuple):
         if options.split == "gini":
             response.refuse_classes_only("split='gini'")
         unit = weight_unit(frame.weights)
-        criterion, targets, n_classes = response.tree_growth(frame, options.split)
+        criterion, targets, n_classes, _ = response.tree_growth(frame, options.split)
         if frame.weights is not None:
             _refuse_outsized(frame.weights)
             targets = targets._replace(weights=product(frame.weights / unit, targets.weights))

@@ -1,6 +1,6 @@
 """A fitted tree."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ... import _report
 from ..._core.explain.partial_dependence import divide_undecided
-from ..._core.nodes.store import FloatArray, Tree
+from ..._core.nodes.store import FloatArray, IntArray, Tree
 from ..._core.nodes.tree_sum import TreeSum
 from ..._core.predict.predict import find_nodes
 from ..._core.runtime.thread_team import Team
@@ -23,9 +23,11 @@ from ..common.arguments import (
     optional_whole_number,
 )
 from ..common.dependence import Grid, average_leaves
-from ..common.model import Model, Rows, split_shares, sum_by_term
+from ..common.model import Rows, split_shares, sum_by_term
+from ..common.survival import SurvivalMethods
 from ..common.training import row_weights
 from ..responses.base import Response, RoutedRows
+from ..responses.survival import SurvivalTree
 from .competitors import competing_splits, find_node
 from .losses import route_new_rows
 from .options import TreeControl, TreeOptions
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class TreeFit(Model):
+class TreeFit(SurvivalMethods):
     """A tree from :func:`tree`, or a pruned one. It prints as R's node table."""
 
     def __init__(
@@ -355,8 +357,9 @@ class TreeFit(Model):
 
         Parameters
         ----------
-        style : {"dendrogram", "boxes"}
-            R's picture; or a coloured box for every node, with the conditions on the branches.
+        style : {"dendrogram", "boxes", "survival"}
+            R's picture; a coloured box for every node, with the conditions on the branches; or for
+            a survival tree, each leaf's Kaplan-Meier curve.
         label : {"yval", "yprob", None}
             What a dendrogram's leaf shows: its value or class, its class shares, or nothing.
         uniform : bool
@@ -381,11 +384,32 @@ class TreeFit(Model):
             "max_depth": optional_whole_number("max_depth", max_depth, 0),
             "ax": ax,
         }
-        if one_of("style", style, "dendrogram", "boxes") == "boxes":
+        if one_of("style", style, "dendrogram", "boxes", "survival") == "survival":
+            times = self._survival("style='survival'").knots
+            curves = partial(self._node_curves, times=times)
+            return _plots.plot_leaf_curves(self._tree, self._schema, times, curves, **shared)
+        if style == "boxes":
             return _plots.plot_boxes(self._tree, self._schema, **shared)
         return _plots.plot_dendrogram(
             self._tree, self._schema, label=label, uniform=uniform, **shared
         )
+
+    def _node_curves(self, nodes: IntArray, times: FloatArray) -> FloatArray:
+        assert isinstance(self._tree, SurvivalTree)
+        return self._tree.curves(nodes, self._survival("this").hazard_at(times))
+
+    def _survival_curves(self, rows: Rows | None, times: FloatArray) -> FloatArray:
+        ends = self._training_ends if rows is None else self._ends(rows)
+        nodes, node_of = np.unique(ends, return_inverse=True)
+        return self._node_curves(nodes.astype(np.int64), times)[node_of]
+
+    def _curves_to_plot(self, newdata: Any, times: FloatArray) -> pd.DataFrame:
+        if newdata is not None:
+            return super()._curves_to_plot(newdata, times)
+        tree, leaves = self._tree, self._tree.leaves
+        leaves = leaves[np.argsort(tree.value[leaves], kind="stable")]
+        names = [f"{tree.numbers[leaf]} (risk {tree.value[leaf]:.3g})" for leaf in leaves]
+        return pd.DataFrame(self._node_curves(leaves, times).T, times, pd.Index(names, name="leaf"))
 
     def _tree_sum(self) -> TreeSum:
         labels = self._tree.majority if self._tree.has_classes else None

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
 from ...data.ranked_rows cimport Entry
 from ...runtime.fast_math cimport bits_of
@@ -44,6 +44,12 @@ cdef class Criterion:
         self, const Summary* whole, const Summary* part, Summary* rest, double* values
     ) noexcept nogil
     cdef void enter(self, const Summary* summary, const double* values) noexcept nogil
+    cdef void enter_totals(self, double weight, double count, double tolerance) noexcept nogil
+    cdef int prepare_relabelling(self, Py_ssize_t n_rows) except -1
+    cdef const Items* relabel(
+        self, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
+        const Summary* summary,
+    ) noexcept nogil
     cdef void narrow(self, const Items* items, const Entry* present, Py_ssize_t n) noexcept nogil
     cdef void clear(self, Totals* totals) noexcept nogil
     cdef void add_items(

@@ -36,6 +36,25 @@ cdef class Criterion:
         # The right side's weight comes from a subtraction, and means nothing below its rounding.
         self.node.least_weight = max(self.min_weight, 16 * DBL_EPSILON * summary.weight)
 
+    cdef void enter_totals(self, double weight, double count, double tolerance) noexcept nogil:
+        """`enter` a node of relabelled rows, whose mean is 0."""
+        cdef Summary summary = Summary(weight, count, 0, 0, 0, tolerance, True, weight, 0)
+        self.enter(&summary, NULL)
+
+    cdef int prepare_relabelling(self, Py_ssize_t n_rows) except -1:
+        """A criterion that relabels makes room for so many rows, and gives 1."""
+        return 0
+
+    cdef const Items* relabel(
+        self, const Items* items, const uint32_t* origins, const Entry* entries, Py_ssize_t n,
+        const Summary* summary,
+    ) noexcept nogil:
+        """In place of `enter`: give the items to search the node on, or NULL to leave it a leaf.
+
+        The `entries` are in the order of `Targets.order_by`, if there is one. Unless it is NULL,
+        `origins` has each row's number in the table.
+        """
+
     cdef void narrow(self, const Items* items, const Entry* present, Py_ssize_t n) noexcept nogil:
         """Leave only the `present` items in the node. Gains still count from its fitted value."""
         self.clear(&self.node.whole)

@@ -10,7 +10,7 @@ from ...data.ranked_rows cimport Entry, row_of
 from ...runtime.fast_math cimport logarithm, value_of
 from ..items cimport TIE, Items, Summary, Totals, weight_of
 from .criterion cimport Prefixes, Searched, keep_gain, whole_vectors
-from .means cimport OnMeans, run_sums
+from .means cimport run_sums
 
 
 cdef inline double score(double surplus, double expected) noexcept nogil:

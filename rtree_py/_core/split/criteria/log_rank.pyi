@@ -1,0 +1,3 @@
+from .criterion import Criterion
+
+class LogRank(Criterion): ...

@@ -1,0 +1,5 @@
+from .means cimport OnMeans
+
+
+cdef class Poisson(OnMeans):
+    pass

@@ -1,0 +1,1 @@
+"""Curves and concordance, for times to an event."""
