@@ -242,7 +242,7 @@ class Tree(Trees):
         nodes, rules, levels, kept = extract(self, collapsed)
         starts = np.array([0, len(nodes)], np.int64)
         by_node = {each.name: getattr(self, each.name) for each in fields(self)[len(self.arrays) :]}
-        details = {
+        details: dict[str, Any] = {
             name: values[kept] for name, values in by_node.items() if isinstance(values, np.ndarray)
         }
         return replace(self, nodes=nodes, rules=rules, levels=levels, starts=starts, **details)

@@ -17,6 +17,7 @@ from ..common.arguments import Seed, describe_call, generator
 from ..common.folds import assign_folds
 from ..common.running import CELLS_PER_THREAD, progress_bar, team_for, thread_count
 from ..common.training import cells_of, refuse_pass
+from ..responses.survival import Survival
 from .choosing import candidates, choose, default_folds, or_constant
 from .folds import Folds, HeldOut, Runner, score_held_out, total_losses
 from .intervals import Residuals
@@ -68,6 +69,7 @@ def boost(
     distribution : str, optional
         The loss. For numbers it is "gaussian" (the default), "laplace", "quantile", "huber",
         "poisson", "gamma" or "tweedie". For classes it is "bernoulli" or "multinomial".
+        For ``Surv(time, status)`` it is "coxph", and the prediction is a relative risk.
         "bernoulli" models the second of two classes, or the 1 in a response of 0 and 1.
     num_trees : int, optional
         The number of steps. A multinomial step grows a tree for each class.
@@ -138,7 +140,9 @@ def boost(
         folds=rand,
         subset=subset,
         na_action=na_action,
+        survival=True,
     )
+    response = Survival(frame.schema.response).learn(frame) if frame.status is not None else None
     written = written_options(given, len(frame.columns))
     problem = pose(frame, given)
     random = generator(0 if seed is None and num_trees is None else seed)
@@ -172,13 +176,15 @@ def boost(
     if folds is not None:
         errors = losses / held_out.sample.observed.total_weight
         judged = HeldOutRecord(errors, 0 if folds.validation else folds.n_folds, num_trees is None)
-        if problem.loss.link in ("identity", "log"):
+        if problem.loss.link in ("identity", "log") and response is None:
             residuals = Residuals.of(held_out, problem.loss, frame.groups)
     boosted = boosted.reweighted(problem.weight_unit)
     importance = boosted.importance(options.num_trees if judged is None else judged.best)
     record = BoostRecord(len(frame.y), train_error, judged, importance)
     shared = frame.schema, call, frame, num_threads
-    return BoostFit(*shared, replace(boosted, gains=None), options, record, kept, residuals)
+    return BoostFit(
+        *shared, replace(boosted, gains=None), options, record, kept, residuals, response
+    )
 
 
 def _folds(

@@ -14,7 +14,7 @@ from ..._core.data.columns import Columns
 from ..._core.grow.settings import Settings, Terms
 from ..._core.nodes.store import FloatArray
 from ..._core.runtime.thread_team import Team
-from ..._frame import Frame, Schema
+from ..._frame import Frame, Outcome, Schema
 from ..common.arguments import number, one_of, whole_number
 from ..common.training import empty_classes_hint, refuse_unsquarable, terms_of, weight_unit
 from ..responses.registry import refuse_exposure
@@ -72,7 +72,9 @@ def pose(frame: Frame, given: Mapping[str, Any]) -> Problem:
         raise ValueError(
             f"boosting's weights must be 0, or within a factor of {WEIGHT_RANGE:g} of the largest"
         )
-    observed = Observed(frame.y, None if weights is None else weights / unit, frame.offset)
+    observed = Observed(
+        frame.y, None if weights is None else weights / unit, frame.offset, frame.status
+    )
     loss = _loss(frame, observed, given)
     monotone = given["monotone"]
     if monotone is not None and not isinstance(monotone, Mapping):
@@ -86,6 +88,10 @@ def pose(frame: Frame, given: Mapping[str, Any]) -> Problem:
     return Problem(Sample(frame.columns, observed), terms_of(frame.schema), loss, directions, unit)
 
 
+def suits(kind: type[Loss], outcome: Outcome) -> bool:
+    return kind.needs_status == outcome.is_survival and kind.suits(len(outcome.classes or ()))
+
+
 def _loss(frame: Frame, observed: Observed, given: Mapping[str, Any]) -> Loss:
     response, distribution = frame.schema.response, given["distribution"]
     n_classes = len(response.classes or ())
@@ -93,10 +99,11 @@ def _loss(frame: Frame, observed: Observed, given: Mapping[str, Any]) -> Loss:
         raise ValueError(f"the response {response.name} has only one class")
     if distribution is None:
         refuse_exposure(frame)
-        distribution = next(name for name, kind in LOSSES.items() if kind.suits(n_classes))
+        distribution = next(name for name, kind in LOSSES.items() if suits(kind, response))
     kind = LOSSES[one_of("distribution", distribution, *LOSSES)]
-    if not kind.suits(n_classes):
+    if not suits(kind, response):
         holds = f"{n_classes} classes" if n_classes else "numbers; to classify, write factor()"
+        holds = "times to an event" if response.is_survival else holds
         raise ValueError(
             f"distribution={distribution!r} does not suit {response.name}, which holds {holds}"
             + empty_classes_hint(frame)
@@ -127,7 +134,7 @@ def new_sample(schema: Schema, loss: Loss, data: Any, weights: Any, argument: st
     """The rows of another table that have a response."""
     rows = schema.code(data, response=True, weights=weights)
     assert rows.y is not None
-    sample = Sample(rows.columns, Observed(rows.y, rows.weights, rows.offset))
+    sample = Sample(rows.columns, Observed(rows.y, rows.weights, rows.offset, rows.status))
     known = ~np.isnan(sample.observed.less_offset)
     if rows.weights is not None:
         known &= rows.weights > 0

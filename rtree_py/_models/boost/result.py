@@ -18,9 +18,12 @@ from ..common.arguments import number, whole_number
 from ..common.dependence import Grid, average_leaves, average_linked, mean_offset
 from ..common.model import Ensemble, Rows, split_shares
 from ..common.saved_trees import needs_refit
+from ..common.survival import SurvivalMethods
 from ..common.training import terms_of
+from ..responses.base import Response
 from ..tree.options import TreeControl, TreeOptions
 from ..tree.result import TreeFit
+from .baseline import Baseline
 from .intervals import Residuals, Spread
 from .options import BoostOptions
 from .problem import Sample, new_sample
@@ -48,7 +51,7 @@ class BoostRecord(NamedTuple):
     importance: FloatArray
 
 
-class BoostFit(Ensemble):
+class BoostFit(Ensemble, SurvivalMethods):
     """Boosted trees from :func:`boost`.
 
     Attributes
@@ -70,9 +73,14 @@ class BoostFit(Ensemble):
         record: BoostRecord,
         kept: BinnedTable | FloatArray | None = None,
         spread: Residuals | Spread | None = None,
+        response: Response | None = None,
+        baseline: Baseline | None = None,
     ) -> None:
         """`kept` is the fit's own copy of the training columns, which may be the user's memory."""
-        super().__init__(schema, call, training and replace(training, columns=[]), num_threads)
+        super().__init__(
+            schema, call, training and replace(training, columns=[]), num_threads, response
+        )
+        self._saved_baseline = baseline
         self._kept = kept
         self._spread = spread
         self._boosted = boosted
@@ -101,10 +109,22 @@ class BoostFit(Ensemble):
     def _train_error(self) -> FloatArray:
         if self._record.train_error is not None:
             return self._record.train_error
-        frame = self._frame_for("train_error")
+        return self._mean_loss(self._training_sample("train_error"))
+
+    def _training_sample(self, purpose: str) -> Sample:
+        frame = self._frame_for(purpose)
         weights = None if frame.weights is None else frame.weights / frame.weights.max()
-        rows = Sample(frame.columns, Observed(frame.y, weights, frame.offset))
-        return self._mean_loss(rows)
+        return Sample(frame.columns, Observed(frame.y, weights, frame.offset, frame.status))
+
+    @cached_property
+    def _baseline(self) -> Baseline:
+        if self._saved_baseline is not None:
+            return self._saved_baseline
+        scores = self._scores(self._rows(None), self._default_trees)
+        return Baseline.of(self._training_sample("predict_survival").observed, scores)
+
+    def _survival_curves(self, rows: Rows | None, times: FloatArray) -> FloatArray:
+        return self._baseline.curves(self._fitted(rows or self._rows(None)), times)
 
     def _mean_loss(self, rows: Sample) -> FloatArray:
         total = self._boosted.staged_loss(rows.columns, rows.observed, self._threads(np.inf))
@@ -265,6 +285,8 @@ class BoostFit(Ensemble):
         True
         """
         level, loss = number("level", level, 0, 1, above=True, below=True), self._boosted.loss
+        if loss.needs_status:
+            raise ValueError("predict_interval needs a response of numbers; use predict_survival")
         if loss.link not in ("identity", "log"):
             raise ValueError("predict_interval needs a response of numbers; use type='prob'")
         if (spread := self._fitted_spread()) is None:

@@ -10,8 +10,11 @@ from ..._frame import Schema
 from ..._storage import Added, Entries, Section
 from ..common.saved_form import SavedForm, Shared
 from ..common.saved_trees import read_node_weights, read_trees, write_trees
+from ..responses.registry import read_response
+from .baseline import Baseline
 from .intervals import SIZE_LOSS, Spread
 from .options import BoostOptions
+from .problem import suits
 from .result import BoostFit, BoostRecord, HeldOutRecord
 
 OPTIONS = Entries(
@@ -47,6 +50,7 @@ def write(fit: BoostFit) -> dict[str, Any]:
             **(HELD_OUT.write(held) if held else {}),
             "importance": record.importance,
         },
+        "baseline": fit._baseline.write() if boosted.loss.needs_status else None,
         "spread": spread
         and {
             "num_trees": len(spread.log_size),
@@ -62,7 +66,9 @@ def read(saved: Section, shared: Shared) -> BoostFit:
     boosted = _read_boosted(saved["boosted"], shared.schema, options.num_trees)
     record = _read_record(saved["record"], options.num_trees, boosted.trees.n_terms)
     spread = _read_spread(saved["spread"], shared.schema) if "spread" in saved else None
-    return BoostFit(*shared, boosted, options, record, spread=spread)
+    response = read_response(saved["response"], shared.schema)
+    baseline = Baseline.read(saved["baseline"]) if boosted.loss.needs_status else None
+    return BoostFit(*shared, boosted, options, record, None, spread, response, baseline)
 
 
 def _read_spread(saved: Section, schema: Schema) -> Spread:
@@ -75,7 +81,7 @@ def _read_spread(saved: Section, schema: Schema) -> Spread:
 def _read_boosted(saved: Section, schema: Schema, n_stages: int) -> Boosted:
     entries, n_classes = LOSS.read(saved["loss"]), len(schema.response.classes or ())
     kind = LOSSES[entries["distribution"]]
-    saved.require("loss", kind.suits(n_classes))
+    saved.require("loss", suits(kind, schema.response))
     loss = kind(n_classes, entries["parameter"])
     saved.require("loss", loss.n_outputs == entries["n_outputs"])
     if kind.parameter_name:

@@ -234,7 +234,7 @@ class Model(ReadOnly, ABC):
         weights, rows = self._ending_weights(), self._rows(newdata)
         columns = rows.columns.snapshot(Team())
         model, running = self._tree_sum(), (self._num_threads, progress)
-        if rows.offset is not None and model.link != "rate":  # An exposure multiplies the rate.
+        if rows.offset is not None:
             columns = np.vstack([columns, rows.offset])
         return explain_rows(model, weights, self._schema, rows.index, columns, target, *running)
 

@@ -42,7 +42,7 @@ class Explanation(ReadOnly):
         """`columns` and `values` are terms by rows, with any offset as the last term."""
         self._schema, self._index, self._columns = schema, index, columns
         self._terms = list(schema.terms)
-        if len(columns) > len(schema.terms):
+        if schema.has_offset:
             self._terms.append(Term(" + ".join(each.name for each in schema.offsets)))
         self.base, self.target, self.scale = base, target, scale
         self._frame = pd.DataFrame(values.T, index, [term.name for term in self._terms], copy=False)

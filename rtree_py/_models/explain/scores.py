@@ -12,7 +12,9 @@ from ..._frame import Schema
 from .explanation import Explanation
 from .shapley import shapley_values
 
-NUMBER_SCALES = {"log": "log of the predicted", "rate": "rate of"}
+NUMBER_SCALES = {
+    "log": "log of the predicted",
+}
 CLASS_SCALES = {
     "identity": "probability",
     "logit": "log-odds",
@@ -42,6 +44,10 @@ def explain_rows(
     values = np.zeros_like(columns)
     base = shapley_values(model, weights, score, columns, values, num_threads, progress)
     values[n_terms:] = columns[n_terms:]
+    if model.link == "rate" and schema.has_offset:  # The base is for an exposure of 1.
+        exposure = np.exp(columns[n_terms])
+        values *= exposure
+        values[n_terms] = base * (exposure - 1)
     if classes is None:
         scale = f"{NUMBER_SCALES.get(model.link, 'predicted')} {name}"
         return Explanation(schema, index, columns, values, base, None, scale)

@@ -92,13 +92,18 @@ class Survival(Counts):
         piece = np.maximum(np.searchsorted(knots, frame.y) - 1, 0)
         events, ending, begun = (
             np.bincount(piece, weights * each, len(knots) - 1)
-            for each in (frame.status, 1.0, (frame.y - knots[piece]) / np.diff(knots)[piece])
+            for each in (
+                frame.status & (frame.y > 0),
+                1.0,
+                (frame.y - knots[piece]) / np.diff(knots)[piece],
+            )
         )
         outlasting = np.append(ending[:0:-1].cumsum()[::-1], 0)
-        rises = events / np.maximum(outlasting + begun, events / len(frame.y))
+        rises = events / np.maximum(outlasting + begun, np.finfo(float).tiny)
+        at_once = np.average(frame.status & (frame.y == 0), weights=weights)
         # No stretch of time is without hazard, so that all times stay apart.
-        rises = np.maximum(rises, 1e-9 * rises.sum())
-        return replace(self, knots=knots, hazards=np.append(0, rises.cumsum()))
+        rises = np.maximum(rises, 1e-9 * (at_once + rises.sum()))
+        return replace(self, knots=knots, hazards=np.append(at_once, rises).cumsum())
 
     def hazard_at(self, times: FloatArray) -> FloatArray:
         """Past the last knot it goes on at its mean rate."""

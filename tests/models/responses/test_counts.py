@@ -103,7 +103,7 @@ def test_it_works_with_everything(model, tmp_path):
     predicted = fit.predict(rows)
     assert_allclose(fit.predict(rows.assign(years=2 * rows.years)), 2 * predicted)
     why = fit.explain(rows)
-    assert_allclose((why.values.sum(axis=1) + why.base) * rows.years, predicted)
+    assert_allclose(why.values.sum(axis=1) + why.base, predicted)
     average = fit.partial_dependence("age", grid=[20.0])[20]
     assert average == pytest.approx(fit.predict(rows.assign(age=20.0)).mean())
     fit.save(tmp_path / "model")

@@ -9,6 +9,7 @@ RAREST: float
 class Loss:
     error_name: ClassVar[str]
     link: ClassVar[str]
+    needs_status: bool
     has_hessians: ClassVar[bool]
     least_hessian: ClassVar[float]
     parameter_name: ClassVar[str | None]

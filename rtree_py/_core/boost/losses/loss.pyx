@@ -26,6 +26,7 @@ cdef class Loss:
 
     link = "identity"
     has_hessians = False
+    needs_status = False  # Whether the response is Surv(time, status).
     least_hessian = 0.0  # That a child needs, in rows of typical weight.
     parameter_name = None  # The argument of `boost` that sets `parameter`.
 

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...grow.settings import rising_order
-from ...nodes.store import FloatArray
+from ...nodes.store import BoolArray, FloatArray
 
 
 class Observed(NamedTuple):
     y: FloatArray
     weights: FloatArray | None
     offset: FloatArray | None
+    status: BoolArray | None = None  # Of times to an event.
 
     def take(self, rows: Any) -> "Observed":
         return Observed._make(None if each is None else each[rows] for each in self)

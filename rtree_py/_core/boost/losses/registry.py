@@ -12,6 +12,7 @@ _CLASSES = (
     "poisson.Poisson",
     "tweedie.Gamma",
     "tweedie.Tweedie",
+    "cox.Coxph",
     "bernoulli.Bernoulli",
     "multinomial.Multinomial",
 )

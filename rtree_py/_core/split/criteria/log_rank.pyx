@@ -47,8 +47,8 @@ cdef class LogRank(Poisson):
             row = row_of(by_time[i])
             at_risk = at_risk if rank_of(by_time[i]) == time else left
             time, failed = rank_of(by_time[i]), items.count[row] * (items.y[row] > 0)
-            hazard, events, left = hazard + failed / at_risk, events + failed, left - items.count[row]
-            hazards[i] = hazard
+            hazard += failed / at_risk
+            hazards[i], events, left = hazard, events + failed, left - items.count[row]
         for i in range(n - 1, -1, -1):  # Rows of one time all take the hazard at its last.
             row = row_of(by_time[i])
             hazard = hazard if rank_of(by_time[i]) == time else hazards[i]

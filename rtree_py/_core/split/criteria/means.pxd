@@ -2,6 +2,10 @@ from ...data.ranked_rows cimport Entry, row_of
 from ..items cimport Items, Totals
 from .criterion cimport Criterion, Prefixes, whole_vectors
 
+cdef enum:
+    # A summary by subtraction may be this much smaller than the last one taken from the rows.
+    SUBTRACTION_LIMIT = 100
+
 
 cdef class OnMeans(Criterion):
     pass

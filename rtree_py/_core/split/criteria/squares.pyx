@@ -10,10 +10,7 @@ from ...data.ranked_rows cimport Entry
 from ...runtime.fast_math cimport value_of
 from ..items cimport TIE, Items, Summary, Totals
 from .criterion cimport Prefixes, Searched, keep_gain, two_ratios, whole_vectors
-from .means cimport run_sums
-
-# A summary by subtraction may be this much smaller than the last one taken from the rows.
-cdef double SUBTRACTION_LIMIT = 1e2
+from .means cimport SUBTRACTION_LIMIT, run_sums
 
 
 cdef inline double gain(
