@@ -5,6 +5,8 @@ from ._models.bart.fitting import bart
 from ._models.bart.result import BartFit
 from ._models.boost.fitting import boost
 from ._models.boost.result import BoostFit
+from ._models.contest.comparing import compare
+from ._models.contest.result import Comparison
 from ._models.explain.explanation import Explanation
 from ._models.forest.fitting import random_forest
 from ._models.forest.result import ForestFit
@@ -21,6 +23,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BartFit",
     "BoostFit",
+    "Comparison",
     "CrossValidation",
     "Explanation",
     "ForestFit",
@@ -29,6 +32,7 @@ __all__ = [
     "TreeFit",
     "bart",
     "boost",
+    "compare",
     "cv_tree",
     "datasets",
     "load",

@@ -6,14 +6,14 @@ and ``frame`` puts them together.
 
 from .columns.clock import Clock
 from .columns.coding import Coding
-from .columns.tables import Table, open_table
+from .columns.tables import Table, open_table, take_rows
 from .columns.vectors import FloatArray
 from .expressions.expression import Call, Column, Constant, Expression, OwnCall
 from .frame import Frame, build_frame
 from .outcome import Outcome
-from .parse.objects import FormulaLike, formula_text
+from .parse.objects import FormulaLike, formula_text, quoted
 from .schema import NewRows, Schema
-from .scope import caller_scope
+from .scope import ScopedFormula, caller_scope
 from .source import Source
 from .terms import Term
 
@@ -31,6 +31,7 @@ __all__ = [
     "Outcome",
     "OwnCall",
     "Schema",
+    "ScopedFormula",
     "Source",
     "Table",
     "Term",
@@ -38,4 +39,6 @@ __all__ = [
     "caller_scope",
     "formula_text",
     "open_table",
+    "quoted",
+    "take_rows",
 ]

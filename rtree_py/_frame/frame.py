@@ -18,6 +18,7 @@ from .parse.formula import Plan, plan_formula
 from .parse.objects import FormulaLike, formula_text
 from .predictors import Predictors, learn_offsets, learn_predictors
 from .schema import Schema
+from .scope import ScopedFormula
 from .source import Source, remember
 from .terms import Term
 
@@ -68,6 +69,8 @@ def build_frame(
     `folds` is called ``rand`` in errors, as it is in the public functions. A model that can
     fit ``Surv(time, status)`` says so by `survival`.
     """
+    if isinstance(formula, ScopedFormula):
+        scope, formula = formula.scope, str(formula)
     formula = formula_text(formula)
     if not isinstance(na_action, str) or na_action not in NA_ACTIONS:
         raise ValueError(f"na_action must be one of {NA_ACTIONS}, not {na_action!r}.")

@@ -16,3 +16,17 @@ def caller_scope() -> Mapping[str, Any]:
     except ValueError:  # Called straight from C, as the target of a bare thread is.
         return {}
     return ChainMap(frame.f_locals, frame.f_globals)
+
+
+class ScopedFormula(str):
+    """A formula that takes its names from where it was written, whoever passes it on, as in R."""
+
+    scope: Mapping[str, Any]
+
+    def __new__(cls, text: str, scope: Mapping[str, Any]) -> "ScopedFormula":
+        formula = super().__new__(cls, text)
+        formula.scope = scope
+        return formula
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)

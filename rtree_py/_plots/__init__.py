@@ -1,6 +1,7 @@
 """Nodes, a schema and curves -> matplotlib. The models import this package on first use."""
 
 from .boxes import plot_boxes
+from .contest import plot_contest
 from .curves import plot_curves, plot_path, plot_trace
 from .dendrogram import plot_dendrogram
 from .effects import Band, plot_importance, plot_partial_dependence
@@ -12,6 +13,7 @@ from .tiles import plot_tiles
 __all__ = [
     "Band",
     "plot_boxes",
+    "plot_contest",
     "plot_curves",
     "plot_dendrogram",
     "plot_effect",

@@ -92,6 +92,20 @@ def open_table(data: Any, argument: str) -> Table:
     return Table(by_name, index, True, argument)
 
 
+def take_rows(data: Any, rows: Positions) -> Any:
+    """Some rows of a table, in its own library's type. Plain arrays become a DataFrame."""
+    if isinstance(data, Mapping | np.ndarray):
+        table = open_table(data, "data")
+        return pd.DataFrame(
+            {name: table.array(name)[rows] for name in table.arrays}, table.index[rows]
+        )
+    if isinstance(data, pd.DataFrame):
+        return data.take(rows)
+    import narwhals
+
+    return narwhals.from_native(data, eager_only=True)[rows].to_native()
+
+
 def _pandas_columns(data: pd.DataFrame) -> tuple[list[Any], list[Any]]:
     """A Series for each column costs more than a small fit, so many numbers come as one matrix."""
     n_rows, n_columns = data.shape

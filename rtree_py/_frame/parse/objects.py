@@ -33,9 +33,14 @@ def formula_text(formula: FormulaLike) -> str:
     return f"{left} ~ {right or 1}"
 
 
+def quoted(column: str) -> str:
+    """A column's name as a formula writes it."""
+    return describe(Name(column))
+
+
 def _factor_text(factor: Any) -> str:
     if factor.eval_method.value == "lookup":
-        return describe(Name(factor.expr))
+        return quoted(factor.expr)
     # formulaic rewrites code with Python's precedence, which turns (a + b)^2 into a + b ^ 2.
     for node in ast.walk(ast.parse(re.sub(r"`[^`]*`", "name", factor.expr))):
         inner = list(ast.iter_child_nodes(node))

@@ -65,3 +65,13 @@ def deal_counts(
             dealt.append(random.binomial(left, 1 / (n_folds - fold)))
         left = left - dealt[-1]
     return dealt
+
+
+def standard_error(
+    losses: NDArray[np.float64], fold_weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Of the sum of each column of `losses`, from its spread between the folds in the rows."""
+    shares = fold_weights[:, None] / fold_weights.sum()
+    # Each fold's loss over its share of the weight is an estimate of the whole.
+    spread = np.hypot.reduce(np.sqrt(shares) * (losses / shares - losses.sum(axis=0)), axis=0)
+    return np.asarray(spread / np.sqrt(len(losses) - 1))

@@ -12,7 +12,7 @@ from ..._core.nodes.pruning import Sequence
 from ..._core.nodes.store import TIE, FloatArray, IntArray
 from ..._frame import Frame
 from ..common.arguments import Seed, generator, whole_number
-from ..common.folds import Codes, assign_folds, deal_counts
+from ..common.folds import Codes, assign_folds, deal_counts, standard_error
 from ..common.running import progress_bar, run_batches, team_for, thread_count
 from ..common.training import cells_of, sorted_table
 from ..responses.base import Scoring
@@ -50,10 +50,7 @@ class CrossValidation(PruningPath):
         fold_weights: FloatArray,
     ) -> None:
         super().__init__(sequence, steps, k, losses.sum(axis=0), scoring.method)
-        shares = fold_weights[:, None] / fold_weights.sum()
-        # Each fold's loss over its share of the weight is an estimate of the whole.
-        spread = np.hypot.reduce(np.sqrt(shares) * (losses / shares - self.dev), axis=0)
-        self.se = spread / np.sqrt(len(losses) - 1)
+        self.se = standard_error(losses, fold_weights)
         self._fit, self._scoring = fit, scoring
         self._best = self._smallest_within(self.dev.min())
         self._best_1se = self._smallest_within(self.dev[self._best] + self.se[self._best])
