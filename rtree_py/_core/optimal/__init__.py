@@ -1,0 +1,1 @@
+"""The search for the best tree of a given depth."""

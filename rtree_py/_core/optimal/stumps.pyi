@@ -1,0 +1,7 @@
+SQUARES: int
+TWO_CLASSES: int
+MANY_CLASSES: int
+TERM_SHIFT: int
+SIDE_SHIFT: int
+NO_SPLIT: int
+MOST_LEVELS: int
