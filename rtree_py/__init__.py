@@ -10,6 +10,7 @@ from ._models.contest.result import Comparison
 from ._models.explain.explanation import Explanation
 from ._models.forest.fitting import random_forest
 from ._models.forest.result import ForestFit
+from ._models.optimal.fitting import optimal_tree
 from ._models.saving import load
 from ._models.tree.cross_validation import CrossValidation, cv_tree
 from ._models.tree.fitting import tree
@@ -37,6 +38,7 @@ __all__ = [
     "datasets",
     "load",
     "misclass_tree",
+    "optimal_tree",
     "partition_tree",
     "prune_misclass",
     "prune_tree",

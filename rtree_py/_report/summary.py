@@ -36,6 +36,8 @@ class TreeSummary:
         The residuals' minimum, lower quartile, median, mean, upper quartile and maximum.
     n_dropped, n_incomplete : int
         The rows dropped for missing values, and those kept with a missing predictor.
+    search : tuple of str
+        What the search for an optimal tree covered, and whether it finished.
     """
 
     call: str
@@ -49,6 +51,7 @@ class TreeSummary:
     n_dropped: int
     n_incomplete: int
     title: str
+    search: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         lines = [f"{self.title} tree:", printable(self.call)]
@@ -68,7 +71,7 @@ class TreeSummary:
             lines.append(f"{_rows(self.n_dropped)} dropped for missing values")
         if self.n_incomplete:
             lines.append(f"{_rows(self.n_incomplete)} kept with missing predictors")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.search])
 
 
 def summarise(
@@ -80,6 +83,7 @@ def summarise(
     n_dropped: int,
     n_incomplete: int,
     snipped: bool = False,
+    search: Sequence[str] = (),
 ) -> TreeSummary:
     terms, first_places = np.unique(tree.nodes["term"][tree.layout.preorder], return_index=True)
     used = [term for term in terms[np.argsort(first_places)].tolist() if term >= 0]
@@ -100,6 +104,7 @@ def summarise(
         residual_quantiles=None if residual_quantiles is None else tuple(residual_quantiles),
         n_dropped=n_dropped,
         n_incomplete=n_incomplete,
+        search=tuple(search),
         title="Classification" if tree.has_classes else tree.title,
     )
 

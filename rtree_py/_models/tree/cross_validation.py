@@ -15,6 +15,7 @@ from ..common.arguments import Seed, generator, whole_number
 from ..common.folds import Codes, assign_folds, deal_counts, standard_error
 from ..common.running import progress_bar, run_batches, team_for, thread_count
 from ..common.training import cells_of, sorted_table
+from ..optimal.plan import OptimalPlan
 from ..responses.base import Scoring
 from .losses import checked_scoring, pruning_sequence
 from .options import TreeControl, checked_control
@@ -131,6 +132,7 @@ class FoldWork(NamedTuple):
 
     table: SortedTable
     plan: TreePlan
+    grower: TreePlan | OptimalPlan
     scoring: Scoring
     k: FloatArray
     size: int | None  # Of a tree that was pruned: its folds are pruned as far.
@@ -153,7 +155,7 @@ def _score_fold(work: FoldWork, fold: int) -> tuple[FloatArray, float]:
         included = ~held
         if counts is not None:
             held = held * counts
-    tree = work.plan.grow(work.table, counts, included)
+    tree = work.grower.grow(work.table, counts, included)
     rows = work.plan.route(tree, work.table, held.astype(np.float64), held > 0)
     assert rows.weights is not None
     sequence = pruning_sequence(tree, work.plan.response, work.scoring)
@@ -190,6 +192,7 @@ def cv_tree(
 
     Each fold's tree is grown with the options of `fit`, where R's ``cv.tree`` uses the defaults.
     It is pruned at each k of the whole tree's sequence, and scored on the rows held out.
+    The folds of an :func:`optimal_tree` are searched as it was, each with its `time_limit`.
 
     Parameters
     ----------
@@ -240,7 +243,8 @@ def cv_tree(
         table = sorted_table(frame, team)
     plan = TreePlan.of(frame, fit._response, options)
     size = fit.n_leaves if fit._snipped else None
-    work = FoldWork(table, plan, scoring, k, size, frame.counts, folds)
+    grower = plan if options.search is None else OptimalPlan(plan, options.search)
+    work = FoldWork(table, plan, grower, scoring, k, size, frame.counts, folds)
     threads = thread_count(num_threads, n_folds * cells_of(frame))
     with progress_bar(progress, n_folds, "folds") as advance:
         batches = run_batches(

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..common.arguments import number, whole_number
+from ..optimal.search import Search
 
 MINCUT, MINSIZE = 5, 10
 
@@ -26,6 +27,7 @@ class TreeOptions(NamedTuple):
     factor_split: str = "auto"
     na_action: str = "keep"
     stops_rows: bool = True  # At a split that cannot place them. In an ensemble's tree they go on.
+    search: Search | None = None  # Of a tree from `optimal_tree`.
 
 
 def tree_control(

@@ -114,6 +114,12 @@ class TreeFit(SurvivalMethods):
         return self._options.control
 
     @property
+    def proven(self) -> bool:
+        """Whether :func:`optimal_tree` ruled out every other tree. False once it is pruned."""
+        search = self._options.search
+        return search is not None and search.proven and not self._snipped
+
+    @property
     def n_leaves(self) -> int:
         """The number of leaves."""
         return (len(self._tree.nodes) + 1) // 2
@@ -222,7 +228,8 @@ class TreeFit(SurvivalMethods):
     def _measured_on(self, newdata: Any, nwts: Any) -> "TreeFit":
         measured = self._response.remeasure(self._tree, self._route(newdata, nwts))
         shared = self._schema, self.call, None, self._num_threads
-        return TreeFit(*shared, measured, self._options, response=self._response, facts=RowFacts())
+        options = self._options._replace(search=None)  # Nothing is proven of these rows.
+        return TreeFit(*shared, measured, options, response=self._response, facts=RowFacts())
 
     def deviance(self, *, detail: bool = False) -> Any:
         """The deviance of the leaves, or with `detail` a Series of every node's.
@@ -284,7 +291,9 @@ class TreeFit(SurvivalMethods):
         >>> rt.tree("Species ~ .", rt.datasets.load("iris")).summary().size
         6
         """
-        facts = self._facts._asdict()
+        facts, search = self._facts._asdict(), self._options.search
+        if search is not None and not self._snipped:
+            facts["search"] = search.describe(self._schema, self._options.max_depth)
         return _report.summarise(
             self._tree, self._schema, call=self.call, snipped=self._snipped, **facts
         )

@@ -10,6 +10,7 @@ from ..._storage import Entries, Section, as_array
 from ..common.saved_form import SavedForm, Shared
 from ..common.saved_trees import LARGEST_COUNT, LARGEST_WEIGHT, read_trees, write_trees
 from ..common.training import refuse_class_offset
+from ..optimal.search import Search
 from ..responses.base import Response
 from ..responses.registry import read_response
 from .options import TreeControl, TreeOptions
@@ -35,6 +36,7 @@ def write(fit: TreeFit) -> dict[str, Any]:
     return {
         "tree": write_tree(fit._tree, fit._response),
         "options": OPTIONS.write(fit._options) | {"control": CONTROL.write(fit.control)},
+        "search": fit._options.search and fit._options.search.write(),
         "snipped": fit._snipped,
         "facts": FACTS.write(fit._facts) | {"residual_quantiles": quantiles},
     }
@@ -45,7 +47,8 @@ def read(saved: Section, shared: Shared) -> TreeFit:
     response = read_response(saved["response"], shared.schema)
     tree = read_tree(saved["tree"], shared.schema, response)
     control = TreeControl(**CONTROL.read(saved["options"]["control"]))
-    options = TreeOptions(control, **OPTIONS.read(saved["options"]))
+    search = Search.read(saved["search"], shared.schema) if "search" in saved else None
+    options = TreeOptions(control, **OPTIONS.read(saved["options"]), search=search)
     quantiles = None
     if "residual_quantiles" in saved["facts"]:
         quantiles = saved["facts"].array("residual_quantiles", 6).tolist()
