@@ -48,7 +48,7 @@ def grow_forest(
 def _plan(
     frame: Frame, table: SortedTable, response: Response, options: ForestOptions
 ) -> ForestPlan:
-    criterion, targets, n_classes, order_by = response.forest_growth(frame)
+    criterion, targets, n_classes, order_by = response.forest_growth(frame, response.scored(frame))
     if order_by is not None:
         targets = targets._replace(order_by=sorted_numbers(order_by))
     settings = Settings(

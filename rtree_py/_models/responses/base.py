@@ -116,7 +116,7 @@ class Response(ABC):
     # Single trees.
 
     @abstractmethod
-    def tree_growth(self, frame: Frame, split: str) -> Growth: ...
+    def tree_growth(self, frame: Frame, scored: Scored, split: str) -> Growth: ...
 
     def finish(self, tree: Tree, unit: float, rows: Callable[[], RoutedRows]) -> Tree:
         """From a tree grown on weights in `unit`s, the one to keep. `rows` routes its rows."""
@@ -150,8 +150,8 @@ class Response(ABC):
 
     # Forests.
 
-    def forest_growth(self, frame: Frame) -> Growth:
-        return self.tree_growth(frame, "deviance")
+    def forest_growth(self, frame: Frame, scored: Scored) -> Growth:
+        return self.tree_growth(frame, scored, "deviance")
 
     def forest_node_size(self, frame: Frame) -> int:
         return 5

@@ -78,7 +78,7 @@ class Classes(Response):
             raise ValueError(f"loss must make some error on {name} cost more than being right")
         return replace(self, costs=costs)
 
-    def tree_growth(self, frame: Frame, split: str) -> Growth:
+    def tree_growth(self, frame: Frame, scored: Scored, split: str) -> Growth:
         labels, stakes = frame.y.astype(np.uint16), None
         if self.costs is not None and self.n_classes > 1:
             stakes = _stakes(self.costs)  # Breiman's altered priors.
@@ -143,7 +143,7 @@ class Classes(Response):
         share: FloatArray = tree.shares[rows.ends, rows.y.astype(np.intp)]
         return (1 - share) / share if type == "pearson" else 0.0 - 2 * np.log(share)
 
-    def forest_growth(self, frame: Frame) -> Growth:
+    def forest_growth(self, frame: Frame, scored: Scored) -> Growth:
         if self.n_classes == 1:
             raise ValueError(f"the response {self.outcome.name} has only one class")
         if self.n_classes == 2:  # Their Gini total is twice the sum of squares of 0 and 1.

@@ -63,7 +63,6 @@ class Counts(Response):
     def learn(self, frame: Frame) -> Self:
         if not frame.y.any():
             raise ValueError(f"a rate needs events, and {self.outcome.name} is 0 in every row")
-        self.scored(frame)
         return self
 
     def scored(self, rows: Frame | NewRows) -> Scored:
@@ -93,9 +92,8 @@ class Counts(Response):
         scale = 1.0 if exposure is None else np.average(exposure, weights=weights)
         return average(product(weights, exposure))[:, 0] * scale
 
-    def tree_growth(self, frame: Frame, split: str) -> Growth:
-        rates, exposure = self.scored(frame)
-        return Growth(Poisson, Targets(rates, weights=exposure))
+    def tree_growth(self, frame: Frame, scored: Scored, split: str) -> Growth:
+        return Growth(Poisson, Targets(scored.y, weights=scored.exposure))
 
     def finish(self, tree: Tree, unit: float, rows: Callable[[], RoutedRows]) -> Tree:
         return self.without_losses(self.shrink_grown(tree, unit, rows()))

@@ -31,8 +31,8 @@ class Numbers(Response):
         assert rows.y is not None
         return Scored(rows.y if rows.offset is None else rows.y - rows.offset)
 
-    def tree_growth(self, frame: Frame, split: str) -> Growth:
-        return Growth(Squares, Targets(self.scored(frame).y))
+    def tree_growth(self, frame: Frame, scored: Scored, split: str) -> Growth:
+        return Growth(Squares, Targets(scored.y))
 
     def held_out_loss(self, tree: Tree, rows: RoutedRows, scoring: Scoring) -> NodeLoss:
         return NodeLoss(*squared_errors(tree, rows.ends, rows.y, rows.weights))

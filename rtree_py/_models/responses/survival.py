@@ -83,10 +83,11 @@ class Survival(Counts):
         if frame.offset is not None:
             raise ValueError("offset() has no meaning with Surv()")
         assert frame.status is not None
-        knots = np.unique(frame.y[frame.status & (frame.y > 0)])
+        knots = np.sort(frame.y[frame.status & (frame.y > 0)])
+        knots = knots[np.diff(knots, prepend=0) > 0]
         if len(knots) > MOST_KNOTS:
-            knots = np.quantile(knots, np.linspace(0, 1, MOST_KNOTS + 1))
-        knots = np.unique([0, *knots[:-1], frame.y.max() or 1])
+            knots = knots[np.linspace(0, len(knots) - 1, MOST_KNOTS + 1).round().astype(np.intp)]
+        knots = np.concatenate([[0], knots[:-1], [frame.y.max() or 1]])
         weights = row_weights(frame)
         weights = np.ones(len(frame.y)) if weights is None else weights
         piece = np.maximum(np.searchsorted(knots, frame.y) - 1, 0)
@@ -130,9 +131,8 @@ class Survival(Counts):
         assert isinstance(shrunken, SurvivalTree)
         return self.without_losses(replace(shrunken, lives=lives, spans=spans))
 
-    def forest_growth(self, frame: Frame) -> Growth:
-        rates, hazards = self.scored(frame)
-        return Growth(LogRank, Targets(rates, weights=hazards), order_by=frame.y)
+    def forest_growth(self, frame: Frame, scored: Scored) -> Growth:
+        return Growth(LogRank, Targets(scored.y, weights=scored.exposure), order_by=frame.y)
 
     def forest_node_size(self, frame: Frame) -> int:
         return NODE_SIZE

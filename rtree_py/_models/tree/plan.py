@@ -33,8 +33,8 @@ class TreePlan(NamedTuple):
     def of(cls, frame: Frame, response: Response, options: TreeOptions) -> "TreePlan":
         if options.split == "gini":
             response.refuse_classes_only("split='gini'")
-        unit = weight_unit(frame.weights)
-        criterion, targets, n_classes, _ = response.tree_growth(frame, options.split)
+        unit, scored = weight_unit(frame.weights), response.scored(frame)
+        criterion, targets, n_classes, _ = response.tree_growth(frame, scored, options.split)
         if frame.weights is not None:
             _refuse_outsized(frame.weights)
             targets = targets._replace(weights=product(frame.weights / unit, targets.weights))
@@ -49,7 +49,7 @@ class TreePlan(NamedTuple):
             list_ordered=True,
             guard_above=R_LEVELS if options.factor_split == "auto" else None,
         )
-        return cls(settings, targets, unit, response, response.scored(frame), frame.weights)
+        return cls(settings, targets, unit, response, scored, frame.weights)
 
     def grow(
         self,

@@ -10,6 +10,7 @@ Between searches, a node is described as a Poisson one, with the pooled hazard a
 from libc.stdint cimport uint32_t
 
 from ...data.ranked_rows cimport Entry, rank_of, row_of
+from ...runtime.fast_math cimport bits_of, value_of
 from ...runtime.memory cimport allocate
 from ..items cimport TIE, Items, Summary, Totals
 from .criterion cimport Prefixes
@@ -19,18 +20,33 @@ from .squares cimport Squares
 cdef double LEAST_HAZARD = 1e-30  # For a row that is censored before the first event.
 
 
+# Events and ties come unpredictably, so these two use bits where a compiler would branch.
+
+
+cdef inline double has_event(double rate) noexcept nogil:
+    return value_of(bits_of(1.0) & (-bits_of(rate) >> 63))
+
+
+cdef inline Py_ssize_t edge_of_tie(
+    const Entry* by_time, Py_ssize_t edge, Py_ssize_t i, Py_ssize_t previous
+) noexcept nogil:
+    """Still `edge` if row `i` has the previous one's time, or else `i`."""
+    return edge ^ (edge ^ i) & -<Py_ssize_t>(rank_of(by_time[i]) != rank_of(by_time[previous]))
+
+
 cdef class LogRank(Poisson):
     cdef Squares squares
     cdef Items relabelled
-    cdef double* hazards
+    cdef double* scratch
 
     def __init__(self, settings):
         super().__init__(settings)
         self.squares = Squares(settings)
 
     cdef int prepare_relabelling(self, Py_ssize_t n_rows) except -1:
-        self.hazards = <double*>allocate(self.memory, 3 * n_rows, sizeof(double))
-        self.relabelled = Items(self.hazards + n_rows, NULL, self.hazards + 2 * n_rows, NULL, 0, 0)
+        cdef double* room = <double*>allocate(self.memory, 4 * n_rows, sizeof(double))
+        self.relabelled = Items(room, NULL, room + n_rows, NULL, 0, 0)
+        self.scratch = room + 2 * n_rows
         return 1
 
     cdef const Items* relabel(
@@ -39,22 +55,23 @@ cdef class LogRank(Poisson):
     ) noexcept nogil:
         cdef double* y = <double*>self.relabelled.y
         cdef double* weight = <double*>self.relabelled.weight
-        cdef double* hazards = self.hazards
-        cdef double left = summary.count, at_risk = left, hazard = 0, events = 0, failed
-        cdef Py_ssize_t i, row
-        cdef uint32_t time = rank_of(by_time[0])
+        cdef double* at_risk = self.scratch
+        cdef double* hazards = self.scratch + n
+        cdef const double* rates = items.y
+        cdef const double* counts = items.count
+        cdef double failed, left = summary.count, hazard = 0, events = 0
+        cdef Py_ssize_t i, row, edge = 0
         for i in range(n):
-            row = row_of(by_time[i])
-            at_risk = at_risk if rank_of(by_time[i]) == time else left
-            time, failed = rank_of(by_time[i]), items.count[row] * (items.y[row] > 0)
-            hazard += failed / at_risk
-            hazards[i], events, left = hazard, events + failed, left - items.count[row]
+            row, at_risk[i] = row_of(by_time[i]), left
+            edge = edge_of_tie(by_time, edge, i, i - (i > 0))
+            failed = counts[row] * has_event(rates[row])
+            hazard += failed / at_risk[edge]
+            hazards[i], events, left = hazard, events + failed, left - counts[row]
+        edge = n - 1
         for i in range(n - 1, -1, -1):  # Rows of one time all take the hazard at its last.
-            row = row_of(by_time[i])
-            hazard = hazard if rank_of(by_time[i]) == time else hazards[i]
-            time = rank_of(by_time[i])
-            weight[row] = items.count[row] * max(hazard, LEAST_HAZARD)
-            y[row] = (items.y[row] > 0) / max(hazard, LEAST_HAZARD) - 1
+            row, edge = row_of(by_time[i]), edge_of_tie(by_time, edge, i, i + (i < n - 1))
+            hazard = hazards[edge] + LEAST_HAZARD
+            weight[row], y[row] = counts[row] * hazard, has_event(rates[row]) / hazard - 1
         self.relabelled.count, self.relabelled.uncached = items.count, items.uncached
         # The expected events add up to the observed ones.
         self.squares.enter_totals(events, summary.count, TIE * events)

@@ -7,10 +7,10 @@ A side that has e events, where the node's rate expects m, scores 2 * (e log(e /
 from libc.math cimport fabs
 from libc.stdint cimport int64_t
 
-from ...data.ranked_rows cimport Entry, row_of
+from ...data.ranked_rows cimport Entry, rank_of, row_of
 from ...runtime.fast_math cimport logarithm, value_of
 from ..items cimport TIE, Items, Summary, Totals, count_rows, weight_of
-from .criterion cimport BLOCK, Prefixes, Searched, keep_gain, whole_vectors
+from .criterion cimport BLOCK, LANES, Prefixes, Searched, keep_gain, whole_vectors
 from .means cimport SUBTRACTION_LIMIT, run_sums
 
 
@@ -29,12 +29,21 @@ cdef inline double rate(
     Searched node, const Items* items, const Entry* entries, int64_t first, int64_t n,
     Totals* left, Prefixes* block,
 ) noexcept nogil:
-    cdef int64_t i, largest = 0
+    cdef int64_t i, vector, start, largest = 0
     cdef double found
     run_sums(items, entries, n, left, block)
+    for vector in range(whole_vectors(n) // LANES):
+        start = vector * LANES
+        # Logarithms are slow, and a run of equal values has no cut.
+        if rank_of(entries[start]) == rank_of(entries[start + LANES]) and start + LANES < n:
+            for i in range(start, start + LANES):
+                block.gains[i] = 0
+            continue
+        for i in range(start, start + LANES):
+            found = gain(&node, block.left[i], block.weight[i])
+            keep_gain(&node, entries, i, first, n, found, block)
     for i in range(whole_vectors(n)):
-        found = gain(&node, block.left[i], block.weight[i])
-        largest = max(largest, keep_gain(&node, entries, i, first, n, found, block))
+        largest = max(largest, block.gains[i])
     return value_of(largest)
 
 
