@@ -86,6 +86,7 @@ class BoostRegressor(_Boost, Regressor):
         return self._staged_fits(X)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class BoostClassifier(_Boost, Classifier):
     """:func:`rtree_py.boost` for classes, with `random_state` for its `seed`.
 
@@ -97,6 +98,13 @@ class BoostClassifier(_Boost, Classifier):
     >>> BoostClassifier().fit(X, y).predict(X[[0, 149]])
     array([0, 2])
     """
+
+    class_weight: Any = None
+
+    def _arguments(self) -> dict[str, Any]:
+        arguments = super()._arguments()
+        arguments["class_weights"] = arguments.pop("class_weight")
+        return arguments
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """Rows by steps by classes (1 for two): the position of the leaf that each row reaches."""

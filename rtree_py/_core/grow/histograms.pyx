@@ -8,7 +8,7 @@ two are taken apart, before either can overflow into the other.
 """
 
 from libc.math cimport copysign, fabs, ldexp
-from libc.stdint cimport uint16_t
+from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memset
 
 from ..runtime.fast_math cimport bits_of, value_of
@@ -220,6 +220,14 @@ cdef int64_t total_left(const int64_t* bins, const uint8_t* sides, Py_ssize_t n)
     return total
 
 
+cdef inline double as_double(int64_t whole) noexcept nogil:
+    """A cast that vectorises without AVX-512. Each half of the number is set in the low bits of a
+    power of two, 2^84 or 2^52, and the high half is first made positive by adding 2^31."""
+    cdef double high = value_of(<int64_t>(<uint64_t>whole >> 32) ^ 0x4530000080000000LL)
+    cdef double low = value_of(whole & 0xFFFFFFFFLL | 0x4330000000000000LL)
+    return (high - value_of(0x4530000080100000LL)) + low  # Less 2^84, 2^63 and 2^52.
+
+
 cdef void pool_bins(
     const BinLayout* layout, const int64_t* sums, Py_ssize_t n, const Scale* scale, Items* pooled
 ) noexcept nogil:
@@ -232,11 +240,11 @@ cdef void pool_bins(
     cdef double sum_unit = scale.sum_unit, weight_unit = scale.weight_unit
     cdef Py_ssize_t i
     for i in range(n):
-        weight[i] = weights[i] * weight_unit
-        y[i] = sums[i] * sum_unit / (max(weights[i], 1) * weight_unit)
+        weight[i] = as_double(weights[i]) * weight_unit
+        y[i] = as_double(sums[i]) * sum_unit / max(weight[i], weight_unit)
     if layout.weighted:  # Otherwise the counts are the weights.
         for i in range(n):
-            count[i] = counts[i]
+            count[i] = as_double(counts[i])
 
 
 cdef void pool_squares(
@@ -250,4 +258,4 @@ cdef void pool_squares(
     for i in range(n):
         shift = pooled.centre * (2 * pooled.y[i] - pooled.centre)
         shift *= pooled.weight[i] * pooled.weight[i] / max(pooled.count[i], 1)
-        squares[i] = max(sums[i] * unit - shift, 0)
+        squares[i] = max(as_double(sums[i]) * unit - shift, 0)

@@ -18,18 +18,38 @@ from .folds import Folds, HeldOut, Runner, interleave, score_held_out, total_los
 from .options import BoostOptions
 from .problem import Problem
 
-FOLDS = 5
-# From so many rows, only two tenths are held out in turn, and then only one: enough to judge by.
-LONG_TABLE, VERY_LONG_TABLE = 8_000, 100_000
-# Interaction depths, and whether cuts are random. Large trees suit sharp interactions, small ones
-# noisy tables, and random cuts smooth effects that few rows show.
-SHORT_SHAPES, LONG_SHAPES = [(19, False), (15, True), (3, False)], [(31, False), (5, False)]
+
+class Shape(NamedTuple):
+    interaction_depth: int
+    term_share: float
+    random_cuts: bool
+
+
+class Recipe(NamedTuple):
+    n_parts: int  # That the rows are dealt into.
+    n_folds: int  # The parts that are held out in turn.
+    max_bins: int
+    shapes: tuple[Shape, ...]
+
+
+# Large trees suit sharp interactions, small ones noisy tables, and random cuts smooth effects that
+# few rows show.
+SHORT_SHAPES = Shape(19, 0.6, False), Shape(15, 0.4, True), Shape(3, 0.35, False)
+# For tables below each number of rows. A short one needs most of its rows in every fit, and its
+# time goes on its bins, of which more were no better. A long one needs few rows to judge by.
+RECIPES = {
+    1_000: Recipe(10, 10, 63, SHORT_SHAPES),
+    8_000: Recipe(6, 6, 63, SHORT_SHAPES),
+    100_000: Recipe(10, 2, 255, (Shape(31, 0.5, False), Shape(5, 0.4, False))),
+    np.inf: Recipe(10, 1, 255, (Shape(63, 0.5, False), Shape(7, 0.4, False))),
+}
+FEWEST_GROUP_FOLDS = 6  # A few groups would be a poor judge, however many rows they have.
 # Leaves of few rows under a penalty did better on real tables than larger leaves without one.
-BAG_FRACTION, MIN_BUCKET, TERM_SHARE, L2_ROWS = 0.8, 2, 0.5, 4
-SHORT_BINS = 63  # A short table's time goes on its bins, and more were no better.
-RACE_SHRINKAGE, RACE_STAGES = 0.25, 150
+BAG_FRACTION, MIN_BUCKET, L2_ROWS = 0.8, 2, 4
+RACE_SHRINKAGE, RACE_STAGES = 0.35, 80
+RACE_ROWS = 1_200  # The race skips the folds that it does not need to hold out so many.
 # Shorter steps than the winner needs to take this many gain little.
-AIMED_STAGES, LEAST_SHRINKAGE, MOST_STAGES = 300, 0.02, 1000
+AIMED_STAGES, LEAST_SHRINKAGE, MOST_STAGES = 250, 0.02, 700
 # Each fold goes at least this far past the race's best, as its own curve may dip early by chance.
 OVERSHOOT = 1.2
 EVIDENCE = 1.5  # In standard errors, the held-out gain that a model needs over the constant.
@@ -38,16 +58,20 @@ EVIDENCE = 1.5  # In standard errors, the held-out gain that a model needs over 
 class Chosen(NamedTuple):
     boosted: Boosted
     options: BoostOptions
-    losses: FloatArray  # The total on the rows held out, after each stage.
     held_out: HeldOut
+
+
+def _recipe(n_rows: int) -> Recipe:
+    return next(recipe for limit, recipe in RECIPES.items() if n_rows < limit)
 
 
 def default_folds(y: FloatArray, groups: Codes | None, random: np.random.Generator) -> Codes:
     """Each row's fold, or -1 if it is never held out."""
-    if len(y) < LONG_TABLE or groups is not None:
-        return even_folds(y, groups, FOLDS, random)
-    tenths = even_folds(y, None, 10, random)
-    return np.where(tenths < (2 if len(y) < VERY_LONG_TABLE else 1), tenths, -1)
+    n_parts, n_folds, *_ = _recipe(len(y))
+    if groups is not None:
+        return even_folds(y, groups, max(n_folds, FEWEST_GROUP_FOLDS), random)
+    parts = even_folds(y, None, n_parts, random)
+    return np.where(parts < n_folds, parts, -1)
 
 
 def even_folds(
@@ -68,19 +92,30 @@ def even_folds(
 
 def candidates(problem: Problem, written: Mapping[str, Any]) -> list[BoostOptions]:
     observed, n_terms = problem.sample.observed, len(problem.terms.kinds)
-    is_short, has_bins = len(observed.y) < LONG_TABLE, written.get("max_bins", True) is not None
+    recipe, has_bins = _recipe(len(observed.y)), written.get("max_bins", True) is not None
     shared = BoostOptions(
         bag_fraction=BAG_FRACTION,
         min_bucket=MIN_BUCKET,
-        mtry=round(TERM_SHARE * n_terms) if n_terms > 2 else None,
         l2=L2_ROWS * observed.typical_weight * problem.weight_unit,
-        max_bins=SHORT_BINS if is_short else BoostOptions.max_bins,
+        max_bins=recipe.max_bins,
     )
     shapes = [
-        replace(shared, interaction_depth=depth, random_cuts=is_random and has_bins)
-        for depth, is_random in (SHORT_SHAPES if is_short else LONG_SHAPES)
+        replace(
+            shared,
+            interaction_depth=shape.interaction_depth,
+            mtry=max(round(shape.term_share * n_terms), 2) if n_terms > 2 else None,
+            random_cuts=shape.random_cuts and has_bins,
+        )
+        for shape in recipe.shapes
     ]
     return list(dict.fromkeys(replace(shape, **written) for shape in shapes))
+
+
+def race_folds(folds: Folds) -> Folds:
+    """An even number of the first folds, so that two threads end together."""
+    n_held = np.bincount(folds.codes + 1)[1:].cumsum()
+    count = 2 * (int(np.searchsorted(n_held, RACE_ROWS)) // 2 + 1)
+    return folds._replace(codes=np.where(folds.codes < count, folds.codes, -1))
 
 
 def choose(
@@ -90,7 +125,7 @@ def choose(
     # From its own start, a fold that lacks a class would drag that class's mean score far down.
     folds = folds._replace(start=problem.loss.best_constant(problem.sample.observed))
     racers = [replace(each, shrinkage=RACE_SHRINKAGE, num_trees=RACE_STAGES) for each in shapes]
-    curves = [total_losses(fits) for fits in run.fit(folds, racers, 0)]
+    curves = [total_losses(fits) for fits in run.fit(race_folds(folds), racers, 0)]
     winner = int(np.argmin([curve.min() for curve in curves]))
     distance = RACE_SHRINKAGE * int(curves[winner].argmin())  # Stages times their shrinkage.
     if shrinkage is None:
@@ -101,8 +136,8 @@ def choose(
     (fits,) = run.fit(folds, [options], int(min(OVERSHOOT * distance / shrinkage, most)))
     boosted, losses, owners = interleave(fits)
     counts = np.bincount(owners[: losses.argmin() + 1], minlength=len(fits)).tolist()
-    held_out = score_held_out(folds, [fit.boosted for fit in fits], counts)
-    return Chosen(boosted, replace(options, num_trees=len(boosted)), losses, held_out)
+    held_out = score_held_out(folds, [fit.boosted for fit in fits], losses, counts)
+    return Chosen(boosted, replace(options, num_trees=len(boosted)), held_out)
 
 
 def or_constant(chosen: Chosen, problem: Problem, groups: Codes | None) -> Chosen:
@@ -118,5 +153,6 @@ def or_constant(chosen: Chosen, problem: Problem, groups: Codes | None) -> Chose
         return chosen
     n_terms, weight = len(problem.terms.kinds), problem.sample.observed.total_weight
     boosted = Boosted.constant(start, loss, n_terms, weight)
-    held = held._replace(scores=boosted.scores(held.sample.columns, observed.offset, 0, 1))
-    return Chosen(boosted, replace(chosen.options, num_trees=1), constant.sum(keepdims=True), held)
+    scores = boosted.scores(held.sample.columns, observed.offset, 0, 1)
+    held = held._replace(scores=scores, losses=constant.sum(keepdims=True))
+    return Chosen(boosted, replace(chosen.options, num_trees=1), held)

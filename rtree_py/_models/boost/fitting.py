@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sized
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from ..._core.grow.settings import ALONE
 from ..._core.nodes.store import FloatArray
 from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..common.arguments import Seed, describe_call, generator
-from ..common.folds import assign_folds
+from ..common.folds import Codes, assign_folds
 from ..common.running import CELLS_PER_THREAD, progress_bar, team_for, thread_count
-from ..common.training import cells_of, refuse_pass
+from ..common.training import refuse_pass
 from ..responses.survival import Survival
-from .choosing import candidates, choose, default_folds, or_constant
+from .choosing import candidates, choose, default_folds, or_constant, race_folds
 from .folds import Folds, HeldOut, Runner, score_held_out, total_losses
 from .intervals import Residuals
 from .options import BoostOptions, written_options
@@ -49,6 +49,7 @@ def boost(
     rand: Any = None,
     groups: Any = None,
     weights: Any = None,
+    class_weights: Any = None,
     subset: Any = None,
     na_action: str = "keep",
     seed: Seed = None,
@@ -108,6 +109,9 @@ def boost(
         `predict` then uses the best number of trees.
     rand, groups : column name, array or Series, optional
         As in :func:`cv_tree`.
+    class_weights : "balanced" or dict, optional
+        Multiplies the weight of each class's rows, here and in every error that is reported. The
+        probabilities are then those of a population with the classes in the weighted proportions.
     na_action : {"keep", "omit", "fail"}
     seed : int or numpy.random.Generator, optional
         For the folds and the random draws. Without it, a fit that sets itself is repeatable.
@@ -129,7 +133,8 @@ def boost(
     ['lstat', 'rm']
     """
     given = dict(locals())
-    call = describe_call("boost", formula, given, boost.__kwdefaults__)
+    hidden = {} if validation is None else {"validation": ...}  # It may be a dict of rows.
+    call = describe_call("boost", formula, given | hidden, boost.__kwdefaults__)
     refuse_pass(na_action)
     frame = build_frame(
         formula,
@@ -148,43 +153,30 @@ def boost(
     random = generator(0 if seed is None and num_trees is None else seed)
     seed = int(random.integers(2**63))
     folds = _folds(frame, problem, given, seed, random)
-    kept: BinnedTable | FloatArray
-    if num_trees is None:
-        assert folds is not None
-        shapes = candidates(problem, written)
-        with progress_bar(progress, folds.n_folds * (len(shapes) + 1), "fits") as advance:
-            run = Runner(num_threads, executor, advance)
-            chosen = choose(folds, shapes, written.get("shrinkage"), run)
-        boosted, options, losses, held_out = or_constant(chosen, problem, frame.groups)
-        kept, train_error = problem.sample.columns.snapshot(ALONE), None
+    run = Runner(num_threads, executor)
+    if folds is not None and num_trees is None:
+        fit = _set_itself(folds, written, frame.groups, run, progress)
     else:
-        options = BoostOptions(**written)
-        n_fits = 1 if folds is None or folds.validation else 1 + folds.n_folds
-        with progress_bar(progress, options.num_trees * n_fits, "trees") as advance:
-            # Every split reads every bin, so even a short table has work for a second thread.
-            cells = max(cells_of(frame), min(4 * cells_of(frame), 2 * CELLS_PER_THREAD))
-            with team_for(num_threads, cells) as team:
-                table = problem.table(problem.sample, options.max_bins, team)
-                boosting = Boosting(table, problem.loss, problem.plan(options), seed, team)
-                train_error = boosting.grow(options.num_trees, advance)
-                train_error /= problem.sample.observed.total_weight
-                boosted, kept = boosting.take(), table.binned or table.values
-            if folds is not None:
-                run = Runner(num_threads, executor, lambda done: advance(done * options.num_trees))
-                losses, held_out = _judge(boosted, options, folds, run)
+        fit = _as_written(problem, BoostOptions(**written), folds, seed, run, progress)
     judged = residuals = None
-    if folds is not None:
-        errors = losses / held_out.sample.observed.total_weight
+    if folds is not None and fit.held_out is not None:
+        errors = fit.held_out.losses / fit.held_out.sample.observed.total_weight
         judged = HeldOutRecord(errors, 0 if folds.validation else folds.n_folds, num_trees is None)
         if problem.loss.link in ("identity", "log") and response is None:
-            residuals = Residuals.of(held_out, problem.loss, frame.groups)
-    boosted = boosted.reweighted(problem.weight_unit)
-    importance = boosted.importance(options.num_trees if judged is None else judged.best)
-    record = BoostRecord(len(frame.y), train_error, judged, importance)
-    shared = frame.schema, call, frame, num_threads
-    return BoostFit(
-        *shared, replace(boosted, gains=None), options, record, kept, residuals, response
-    )
+            residuals = Residuals.of(fit.held_out, problem.loss, frame.groups)
+    boosted = fit.boosted.reweighted(problem.weight_unit)
+    importance = boosted.importance(len(boosted) if judged is None else judged.best)
+    record = BoostRecord(len(frame.y), fit.train_error, judged, importance, problem.class_weights)
+    shared, boosted = (frame.schema, call, frame, num_threads), replace(boosted, gains=None)
+    return BoostFit(*shared, boosted, fit.options, record, fit.kept, residuals, response)
+
+
+class _Fit(NamedTuple):
+    boosted: Boosted
+    options: BoostOptions
+    held_out: HeldOut | None
+    kept: BinnedTable | FloatArray
+    train_error: FloatArray | None
 
 
 def _folds(
@@ -198,7 +190,7 @@ def _folds(
             raise ValueError("validation takes the place of cv_folds, rand and groups")
         weights = given["weights"] if isinstance(given["weights"], str) else None
         rows = new_sample(frame.schema, problem.loss, given["validation"], weights, "validation")
-        return Folds(problem, np.full(n_rows, -1), seed, rows)
+        return Folds(problem, np.full(n_rows, -1), seed, rows.weighted(problem.class_weights))
     if cv_folds or frame.folds is not None:
         codes = assign_folds("cv_folds", cv_folds, n_rows, frame.folds, frame.groups, random)
         if cv_folds and cv_folds != codes.max() + 1:
@@ -211,15 +203,45 @@ def _folds(
     return None
 
 
-def _judge(
-    boosted: Boosted, options: BoostOptions, folds: Folds, run: Runner
-) -> tuple[FloatArray, HeldOut]:
-    """The total held-out loss after each stage, and the held-out rows' scores at the best."""
-    if folds.validation:
-        threads = thread_count(run.num_threads)
-        losses = boosted.staged_loss(folds.validation.columns, folds.validation.observed, threads)
-        fitted = [boosted]
-    else:
-        (fits,) = run.fit(folds, [options], options.num_trees)
-        losses, fitted = total_losses(fits)[1:], [fit.boosted for fit in fits]
-    return losses, score_held_out(folds, fitted, [int(losses.argmin()) + 1] * len(fitted))
+def _set_itself(
+    folds: Folds,
+    written: Mapping[str, Any],
+    groups: Codes | None,
+    run: Runner,
+    progress: bool | None,
+) -> _Fit:
+    shapes = candidates(folds.problem, written)
+    n_fits = race_folds(folds).n_folds * len(shapes) + folds.n_folds
+    with progress_bar(progress, n_fits, "fits") as advance:
+        chosen = choose(folds, shapes, written.get("shrinkage"), run._replace(advance=advance))
+    kept = folds.problem.sample.columns.snapshot(ALONE)
+    return _Fit(*or_constant(chosen, folds.problem, groups), kept, None)
+
+
+def _as_written(
+    problem: Problem,
+    options: BoostOptions,
+    folds: Folds | None,
+    seed: int,
+    run: Runner,
+    progress: bool | None,
+) -> _Fit:
+    n_stages, sample, held_out = options.num_trees, problem.sample, None
+    n_fits = 1 if folds is None or folds.validation else 1 + folds.n_folds
+    with progress_bar(progress, n_stages * n_fits, "trees") as advance:
+        # Every split reads every bin, so even a short table has work for a second thread.
+        cells = max(sample.cells, min(4 * sample.cells, 2 * CELLS_PER_THREAD))
+        with team_for(run.num_threads, cells) as team:
+            table = problem.table(sample, options.max_bins, team)
+            boosting = Boosting(table, problem.loss, problem.plan(options), seed, team)
+            train_error = boosting.grow(n_stages, advance) / sample.observed.total_weight
+            boosted = boosting.take()
+        if folds is not None and (rows := folds.validation):
+            losses = boosted.staged_loss(rows.columns, rows.observed, thread_count(run.num_threads))
+            held_out = score_held_out(folds, [boosted], losses, [int(losses.argmin()) + 1])
+        elif folds is not None:
+            run = run._replace(advance=lambda done: advance(done * n_stages))
+            (fits,) = run.fit(folds, [options], n_stages)
+            losses, fitted = total_losses(fits)[1:], [fit.boosted for fit in fits]
+            held_out = score_held_out(folds, fitted, losses, [int(losses.argmin()) + 1] * len(fits))
+    return _Fit(boosted, options, held_out, table.binned or table.values, train_error)

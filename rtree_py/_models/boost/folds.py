@@ -64,7 +64,7 @@ class Runner(NamedTuple):
     ) -> list[list[FoldFit]]:
         """Candidates by folds. Past `fewest_stages`, a fit goes on only while it improves."""
         n_folds, n_tasks = folds.n_folds, folds.n_folds * len(candidates)
-        cells = len(folds.codes) * len(folds.problem.terms.kinds) * candidates[0].num_trees
+        cells = folds.problem.sample.cells * candidates[0].num_trees
         threads = thread_count(self.num_threads, cells)
         # A lone fold has many rows, and the candidates take unequal times: its trees are shared.
         at_once = 1 if n_folds == 1 else min(threads, n_tasks)
@@ -87,7 +87,7 @@ def _fit_batch(folds: Folds, tasks: Sequence[_Task]) -> list[FoldFit]:
 
 def _fit_fold(folds: Folds, options: BoostOptions, fold: int, fewest: int, threads: int) -> FoldFit:
     problem, fitted, held = folds.problem, folds.fitted(fold), folds.held_out(fold)
-    with team_for(threads, len(fitted.observed.y) * len(fitted.values)) as team:
+    with team_for(threads, fitted.cells) as team:
         table, plan = problem.table(fitted, options.max_bins, team), problem.plan(options)
         boosting = Boosting(table, problem.loss, plan, folds.seed + 1 + fold, team, folds.start)
         columns, on_held = held.columns, problem.loss.on(held.observed, boosting.start)
@@ -119,21 +119,22 @@ def interleave(fits: Sequence[FoldFit]) -> tuple[Boosted, FloatArray, Codes]:
 
 
 class HeldOut(NamedTuple):
-    """The rows that were held out, fold after fold, and their scores: outputs by rows."""
+    """The rows that were held out, fold after fold, and their best scores: outputs by rows."""
 
     sample: Sample
     scores: FloatArray
-    folds: Codes
     positions: Codes | None  # Among the training rows.
+    losses: FloatArray  # Their total after each stage.
 
 
-def score_held_out(folds: Folds, fits: Sequence[Boosted], n_stages: Sequence[int]) -> HeldOut:
+def score_held_out(
+    folds: Folds, fits: Sequence[Boosted], losses: FloatArray, n_stages: Sequence[int]
+) -> HeldOut:
     parts = []
     for fold, (boosted, count) in enumerate(zip(fits, n_stages, strict=True)):
         held = folds.held_out(fold)
         parts.append(boosted.scores(held.columns, held.observed.offset, count, 1))
-    codes = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     if folds.validation:
-        return HeldOut(folds.validation, parts[0], codes, None)
+        return HeldOut(folds.validation, parts[0], None, losses)
     positions = np.concatenate([np.flatnonzero(folds.codes == fold) for fold in range(len(parts))])
-    return HeldOut(folds.problem.sample.take(positions), np.hstack(parts), codes, positions)
+    return HeldOut(folds.problem.sample.take(positions), np.hstack(parts), positions, losses)

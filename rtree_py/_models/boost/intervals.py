@@ -17,13 +17,13 @@ from ..._core.data.columns import Columns
 from ..._core.grow.settings import Terms
 from ..._core.nodes.store import FloatArray
 from ..common.folds import Codes
-from .choosing import FOLDS, choose, even_folds, or_constant
+from .choosing import choose, even_folds, or_constant
 from .folds import Folds, HeldOut, Runner
 from .options import BoostOptions
 from .problem import Problem, Sample
 
 MOST_RESIDUALS = 20_000  # They fix a 90% interval's coverage to a fifth of a point.
-MOST_RATIOS = 2001
+MOST_RATIOS, SIZE_FOLDS = 2001, 4
 WILDEST = 0.99  # Sizes are capped at this quantile, so that a few outliers do not set them all.
 SIZE_LOSS = LOSSES["poisson"](0, 0.0)  # It fits a positive mean, and allows zeros.
 SIZE_OPTIONS = BoostOptions(
@@ -72,14 +72,14 @@ class Residuals(NamedTuple):
         unit = observed.mean(sizes) or 1.0
         sample = self.sample._replace(observed=observed._replace(y=sizes / unit))
         problem = Problem(sample, terms, SIZE_LOSS, None, 1 / observed.typical_weight)
-        folds = Folds(problem, even_folds(sizes, groups, FOLDS, np.random.default_rng(0)), 0)
+        folds = Folds(problem, even_folds(sizes, groups, SIZE_FOLDS, np.random.default_rng(0)), 0)
         chosen = choose(folds, [SIZE_OPTIONS], 0.1, Runner(num_threads))
         chosen = or_constant(chosen, problem, groups)
         held = observed.take(chosen.held_out.positions)
         ratios = held.y / SIZE_LOSS.inverse_link(chosen.held_out.scores)
         count = min(len(ratios), MOST_RATIOS)
         quantiles = held.quantiles(ratios, (np.arange(count) + 0.5) / count)
-        return Spread(chosen.boosted.first(int(chosen.losses.argmin()) + 1), quantiles)
+        return Spread(chosen.boosted.first(int(chosen.held_out.losses.argmin()) + 1), quantiles)
 
 
 def _prior(loss: Loss, scores: FloatArray) -> FloatArray | None:

@@ -17,6 +17,7 @@ from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Outcome, Schema
 from ..common.arguments import number, one_of, whole_number
 from ..common.training import empty_classes_hint, refuse_unsquarable, terms_of, weight_unit
+from ..responses.classes import checked_class_weights
 from ..responses.registry import refuse_exposure
 from .options import BoostOptions
 
@@ -35,6 +36,17 @@ class Sample(NamedTuple):
     def columns(self) -> Columns:
         return Columns(self.values, len(self.observed.y))
 
+    @property
+    def cells(self) -> int:
+        return len(self.observed.y) * len(self.values)
+
+    def weighted(self, class_weights: FloatArray | None) -> "Sample":
+        if class_weights is None:
+            return self
+        y, weights = self.observed.y, self.observed.weights
+        weights = class_weights[y.astype(np.intp)] * (1 if weights is None else weights)
+        return Sample(self.values, self.observed._replace(weights=weights))
+
     def take(self, rows: Any) -> "Sample":
         return Sample([column[rows] for column in self.values], self.observed.take(rows))
 
@@ -45,6 +57,7 @@ class Problem(NamedTuple):
     loss: Loss
     directions: NDArray[np.int8] | None
     weight_unit: float  # What the sample's weights were divided by.
+    class_weights: FloatArray | None = None  # The sample's weights include them.
 
     def table(self, sample: Sample, max_bins: int | None, team: Team) -> TrainingTable:
         return TrainingTable(sample.columns, sample.observed, self.terms, max_bins, team)
@@ -67,14 +80,19 @@ class Problem(NamedTuple):
 
 def pose(frame: Frame, given: Mapping[str, Any]) -> Problem:
     """`given` has the arguments of `boost`."""
-    unit, weights = weight_unit(frame.weights), frame.weights
+    class_weights = given["class_weights"]
+    if class_weights is not None:
+        if frame.schema.response.classes is None:
+            raise ValueError("class_weights needs a response of classes; write factor() around it")
+        class_weights = checked_class_weights(class_weights, frame)
+    observed = Observed(frame.y, frame.weights, frame.offset, frame.status)
+    weights = Sample(frame.columns, observed).weighted(class_weights).observed.weights
+    unit = weight_unit(weights)
     if weights is not None and weights.min() < weights.max() / WEIGHT_RANGE:
         raise ValueError(
             f"boosting's weights must be 0, or within a factor of {WEIGHT_RANGE:g} of the largest"
         )
-    observed = Observed(
-        frame.y, None if weights is None else weights / unit, frame.offset, frame.status
-    )
+    observed = observed._replace(weights=None if weights is None else weights / unit)
     loss = _loss(frame, observed, given)
     monotone = given["monotone"]
     if monotone is not None and not isinstance(monotone, Mapping):
@@ -85,7 +103,8 @@ def pose(frame: Frame, given: Mapping[str, Any]) -> Problem:
             f"distribution={loss.distribution!r}{empty_classes_hint(frame)}"
         )
     directions = _directions(frame.schema, monotone) if monotone else None
-    return Problem(Sample(frame.columns, observed), terms_of(frame.schema), loss, directions, unit)
+    sample, terms = Sample(frame.columns, observed), terms_of(frame.schema)
+    return Problem(sample, terms, loss, directions, unit, class_weights)
 
 
 def suits(kind: type[Loss], outcome: Outcome) -> bool:

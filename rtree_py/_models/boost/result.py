@@ -49,6 +49,7 @@ class BoostRecord(NamedTuple):
     train_error: FloatArray | None  # None until it is asked for, if the folds' fits were averaged.
     held_out: HeldOutRecord | None
     importance: FloatArray
+    class_weights: FloatArray | None
 
 
 class BoostFit(Ensemble, SurvivalMethods):
@@ -127,6 +128,7 @@ class BoostFit(Ensemble, SurvivalMethods):
         return self._baseline.curves(self._fitted(rows or self._rows(None)), times)
 
     def _mean_loss(self, rows: Sample) -> FloatArray:
+        rows = rows.weighted(self._record.class_weights)
         total = self._boosted.staged_loss(rows.columns, rows.observed, self._threads(np.inf))
         return total / rows.observed.total_weight
 

@@ -49,6 +49,7 @@ def write(fit: BoostFit) -> dict[str, Any]:
             "cv_error": held and held.errors,
             **(HELD_OUT.write(held) if held else {}),
             "importance": record.importance,
+            "class_weights": record.class_weights,
         },
         "baseline": fit._baseline.write() if boosted.loss.needs_status else None,
         "spread": spread
@@ -64,7 +65,7 @@ def write(fit: BoostFit) -> dict[str, Any]:
 def read(saved: Section, shared: Shared) -> BoostFit:
     options = BoostOptions(**OPTIONS.read(saved["options"]))
     boosted = _read_boosted(saved["boosted"], shared.schema, options.num_trees)
-    record = _read_record(saved["record"], options.num_trees, boosted.trees.n_terms)
+    record = _read_record(saved["record"], options.num_trees, shared.schema)
     spread = _read_spread(saved["spread"], shared.schema) if "spread" in saved else None
     response = read_response(saved["response"], shared.schema)
     baseline = Baseline.read(saved["baseline"]) if boosted.loss.needs_status else None
@@ -92,15 +93,19 @@ def _read_boosted(saved: Section, schema: Schema, n_stages: int) -> Boosted:
     return Boosted(trees, saved.array("start", loss.n_outputs), loss, weights)
 
 
-def _read_record(saved: Section, n_stages: int, n_terms: int) -> BoostRecord:
-    held = None
+def _read_record(saved: Section, n_stages: int, schema: Schema) -> BoostRecord:
+    held = class_weights = None
+    if "class_weights" in saved:
+        class_weights = saved.array("class_weights", len(schema.response.classes or ()), low=0)
+        saved.require("class_weights", len(class_weights) and class_weights.all())
     if "cv_error" in saved:
         held = HeldOutRecord(saved.array("cv_error", n_stages, high=np.inf), **HELD_OUT.read(saved))
     return BoostRecord(
         saved.value("n_rows", int),
         saved.array("train_error", n_stages, high=np.inf),
         held,
-        saved.array("importance", n_terms),
+        saved.array("importance", len(schema.terms)),
+        class_weights,
     )
 
 

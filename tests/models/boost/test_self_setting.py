@@ -45,7 +45,7 @@ def test_it_prints_what_it_chose(boosted):
         "Interaction depth: {interaction_depth} Shrinkage: {shrinkage}".format(**boosted.options)
         in printed
     )
-    assert "mean of 5 folds" in printed
+    assert "mean of 6 folds" in printed
     assert "grow more" not in printed
 
 
@@ -147,6 +147,28 @@ def test_validation_rows_choose_the_number_of_trees(num_trees):
     assert list(ax.lines[-1].get_xdata()) == [boosted.best_num_trees] * 2
     with pytest.raises(ValueError, match="validation takes the place"):
         rt.boost(FORMULA, early, validation=late, cv_folds=3, **options)
+
+
+def test_validation_rows_stay_out_of_the_call():
+    boosted = rt.boost("y ~ x", smooth(50), num_trees=5, validation={"x": [0.5], "y": [123.0]})
+    assert boosted.call == "boost('y ~ x', data, num_trees=5, validation=...)"
+
+
+@pytest.mark.parametrize("options", [{}, {"num_trees": 50}], ids=str)
+def test_class_weights_are_weights_of_rows(options, tmp_path):
+    table = smooth(400).assign(y=lambda rows: rows["y"] > 1.7)
+    weights = np.where(table["y"], 8, 1)
+    by_class = rt.boost(FORMULA, table, class_weights={True: 8}, **options)
+    by_row = rt.boost(FORMULA, table, weights=weights, **options)
+    assert by_class.predict(type="prob").equals(by_row.predict(type="prob"))
+    by_class.save(tmp_path / "model")
+    for curve in by_class.train_error, rt.load(tmp_path / "model").error_curve(table):
+        assert_allclose(curve, by_row.train_error)
+    balanced = estimators.BoostClassifier(class_weight="balanced", **options)
+    shares = balanced.fit(table[["noise"]], table["y"]).predict_proba(table[["noise"]])[:, 1]
+    assert pd.Series(shares).groupby(table["y"]).mean().mean() == pytest.approx(0.5, abs=0.02)
+    with pytest.raises(ValueError, match="class_weights"):
+        rt.boost("x ~ z", table, class_weights="balanced", **options)
 
 
 def test_the_printout_says_when_to_grow_more():
