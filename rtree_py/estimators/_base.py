@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from .._core.data.columns import Columns
 from .._core.nodes.store import FloatArray, IntArray, largest_class
+from .._core.survival.concordance import concordance
 from .._frame import Table, open_table
 from .._models.common.model import Model, Rows
 
@@ -41,6 +42,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         X : array, or pandas, polars or pyarrow table
             Text and categorical columns are factors. Any column may have missing values.
         y : array
+            For a regressor, it may be scikit-survival's array of (event, time) records.
         sample_weight : array, optional
             The model's `weights`, matched with the rows by position.
         """
@@ -52,14 +54,14 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
             )
         X = self._checked(X, reset=True)
         table = _as_table(X)
-        y = _checked_response(y, len(table.index))
-        name = "y"
-        while name in table.arrays:
-            name += "_"
         self._all_numbers = isinstance(X, np.ndarray) and X.dtype == np.float64
-        table.arrays[name] = self._response(y)
-        self.model_ = self._fit_model(f"{name} ~ .", table, _weights(sample_weight, len(y)))
+        n_rows, left_side = len(table.index), self._add_response(table, y)
+        self.model_ = self._fit_model(f"{left_side} ~ .", table, _weights(sample_weight, n_rows))
         return self
+
+    def _add_response(self, table: Table, y: Any) -> str:
+        """Give the formula's left side."""
+        return _add_column(table, "y", self._response(_checked_response(y, len(table.index))))
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A table as it is, an array of floats, or an array whose columns have to be read."""
@@ -112,7 +114,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         return tags
 
 
@@ -121,8 +123,23 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return y.astype(np.float64, copy=False)
 
     def predict(self, X: Any) -> FloatArray:
-        """The fitted value of each row."""
+        """The fitted value of each row; for times to an event, its risk."""
         return self._fitted(X)
+
+    def _add_response(self, table: Table, y: Any) -> str:
+        if not _is_survival(y):
+            return super()._add_response(table, y)
+        events, times = _events_and_times(y, len(table.index))
+        return f"Surv({_add_column(table, 'time', times)}, {_add_column(table, 'event', events)})"
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared; for times to an event, the concordance."""
+        if not _is_survival(y):
+            return float(super().score(X, y, sample_weight))
+        risks = self.predict(X)
+        (events, times), weights = _events_and_times(y, len(risks)), _weights(sample_weight, len(y))
+        weights = None if weights is None else np.ascontiguousarray(weights)
+        return concordance(times, events.view(np.uint8), risks, weights)
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -133,6 +150,12 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             check_classification_targets(np.tile(classes, 3))
         self.classes_: NDArray[Any] = classes.astype(y.dtype, copy=False)
         return pd.Categorical.from_codes(codes, pd.Index(classes.tolist()), validate=False)
+
+    def _class_weights(self, class_weight: Any) -> Any:
+        """A fold may lack a class that the dict names."""
+        if isinstance(class_weight, dict) and set(class_weight) >= set(self.classes_.tolist()):
+            return {label: class_weight[label] for label in self.classes_.tolist()}
+        return class_weight
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Rows by classes of probabilities, in the order of `classes_`."""
@@ -145,6 +168,26 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _class_positions(self, X: Any) -> IntArray:
         return largest_class(self._fitted(X))
+
+
+def _add_column(table: Table, name: str, values: Any) -> str:
+    """Give the name that it got, which no column of X has."""
+    while name in table.arrays:
+        name += "_"
+    table.arrays[name] = values
+    return name
+
+
+def _is_survival(y: Any) -> bool:
+    return isinstance(y, np.ndarray) and y.dtype.names is not None
+
+
+def _events_and_times(y: NDArray[Any], n_rows: int) -> tuple[NDArray[np.bool_], FloatArray]:
+    fields = y.dtype.names or ()
+    if len(fields) != 2 or y.dtype[0] != np.bool_:
+        raise ValueError("A structured y must have two fields: a boolean event, and then the time.")
+    times = _checked_response(y[fields[1]], n_rows).astype(np.float64)
+    return np.ascontiguousarray(y[fields[0]]), times
 
 
 def _is_mixed(X: NDArray[Any]) -> bool:

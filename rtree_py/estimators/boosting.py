@@ -14,7 +14,6 @@ from ._base import Classifier, Regressor
 from .ensembles import _Ensemble
 
 
-# This writes the constructor; scikit-learn prints and compares its estimators itself.
 @dataclass(repr=False, eq=False)
 class _Boost(_Ensemble):
     _function = boost
@@ -66,7 +65,7 @@ class BoostRegressor(_Boost, Regressor):
     0.7
     """
 
-    distribution: str = "gaussian"
+    distribution: str | None = None
     alpha: float = 0.5
     power: float | None = None
     delta: float | None = None

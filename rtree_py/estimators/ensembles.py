@@ -1,6 +1,7 @@
 """Forests and BART. Their arguments are those of the functions that fit them."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from .._core.nodes.store import FloatArray
+from .._core.predict.predict import find_nodes
 from .._frame import Table
 from .._models.bart.fitting import bart
 from .._models.common.model import Model
@@ -27,12 +29,27 @@ class _Ensemble(Estimator):
         seed = arguments.pop("random_state")
         if not isinstance(seed, Integral | np.random.Generator):
             seed = check_random_state(seed).randint(2**31 - 1)
+        if isinstance(self, Classifier) and "class_weight" in arguments:
+            arguments["class_weights"] = self._class_weights(arguments.pop("class_weight"))
         function = type(self)._function
         return function(formula, table, weights=weights, seed=seed, progress=False, **arguments)
 
 
+# This writes the constructor; scikit-learn prints and compares its estimators itself.
+@dataclass(repr=False, eq=False)
 class _Forest(_Ensemble):
     _function = random_forest
+
+    num_trees: int = 500
+    _: KW_ONLY
+    mtry: float | None = None
+    min_node_size: int | None = None
+    min_bucket: int = 1
+    max_depth: int | None = None
+    replace: bool = True
+    sample_fraction: float | None = None
+    random_state: Any = None
+    num_threads: int | None = None
 
     def _importances(self) -> FloatArray:
         """Out of bag, since the impurity prefers noise of many values to a flag that matters."""
@@ -41,28 +58,10 @@ class _Forest(_Ensemble):
         rises: FloatArray = np.maximum(self.model_._importance("permutation"), 0)
         return rises if rises.any() else super()._importances()
 
-    def __init__(
-        self,
-        num_trees: int = 500,
-        *,
-        mtry: float | None = None,
-        min_node_size: int | None = None,
-        min_bucket: int = 1,
-        max_depth: int | None = None,
-        replace: bool = True,
-        sample_fraction: float | None = None,
-        random_state: Any = None,
-        num_threads: int | None = None,
-    ) -> None:
-        self.num_trees = num_trees
-        self.mtry = mtry
-        self.min_node_size = min_node_size
-        self.min_bucket = min_bucket
-        self.max_depth = max_depth
-        self.replace = replace
-        self.sample_fraction = sample_fraction
-        self.random_state = random_state
-        self.num_threads = num_threads
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """Rows by trees: the position of the leaf that each row reaches."""
+        rows, trees = self._rows(X), self.model_._forest.trees
+        return find_nodes(trees, rows.columns, self.model_._threads(len(rows.index) * len(trees))).T
 
 
 class ForestRegressor(_Forest, Regressor):
@@ -79,6 +78,7 @@ class ForestRegressor(_Forest, Regressor):
     """
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class ForestClassifier(_Forest, Classifier):
     """:func:`rtree_py.random_forest` for classes, with `random_state` for its `seed`.
 
@@ -91,41 +91,28 @@ class ForestClassifier(_Forest, Classifier):
     array([[1., 0., 0.]])
     """
 
+    class_weight: Any = None
 
+
+@dataclass(repr=False, eq=False)
 class _Bart(_Ensemble):
     _function = bart
     _importance_kind = "splits"
 
-    def __init__(
-        self,
-        num_trees: int = 200,
-        *,
-        num_draws: int = 1000,
-        burn_in: int = 100,
-        thin: int = 1,
-        num_chains: int = 1,
-        k: float = 2,
-        power: float = 2,
-        base: float = 0.95,
-        sigma_df: float = 3,
-        sigma_quantile: float = 0.9,
-        num_cuts: int = 100,
-        random_state: Any = None,
-        num_threads: int | None = None,
-    ) -> None:
-        self.num_trees = num_trees
-        self.num_draws = num_draws
-        self.burn_in = burn_in
-        self.thin = thin
-        self.num_chains = num_chains
-        self.k = k
-        self.power = power
-        self.base = base
-        self.sigma_df = sigma_df
-        self.sigma_quantile = sigma_quantile
-        self.num_cuts = num_cuts
-        self.random_state = random_state
-        self.num_threads = num_threads
+    num_trees: int = 200
+    _: KW_ONLY
+    num_draws: int = 1000
+    burn_in: int = 100
+    thin: int = 1
+    num_chains: int = 1
+    k: float = 2
+    power: float = 2
+    base: float = 0.95
+    sigma_df: float = 3
+    sigma_quantile: float = 0.9
+    num_cuts: int = 100
+    random_state: Any = None
+    num_threads: int | None = None
 
 
 class BartRegressor(_Bart, Regressor):

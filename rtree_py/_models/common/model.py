@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..._core.data.columns import Columns
-from ..._core.nodes.store import FloatArray, largest_class
+from ..._core.nodes.store import FloatArray
 from ..._core.nodes.tree_sum import TreeSum
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
@@ -155,7 +155,7 @@ class Model(ReadOnly, ABC):
             return pd.Series(fitted, index, name=response.name, copy=False)
         if type != "class":
             return pd.DataFrame(fitted, index, response.class_index(), copy=False)
-        positions = largest_class(fitted)
+        positions = self._response.decide(fitted)
         positions[np.isnan(fitted[:, 0])] = -1
         return pd.Series(response.labels(positions), index, name=response.name, copy=False)
 

@@ -12,7 +12,7 @@ from ..._core.forest.forest import Forest, LeafLosses
 from ..._core.grow.settings import Settings, Targets
 from ..._core.nodes.node import sum_upward
 from ..._core.nodes.pruning import NodeLoss
-from ..._core.nodes.store import FloatArray, Tree, Trees
+from ..._core.nodes.store import FloatArray, IntArray, Tree, Trees, largest_class
 from ..._core.split.criteria.criterion import Criterion
 from ..._frame import Frame, NewRows, Outcome, Schema
 from ..._report import format_number
@@ -101,6 +101,10 @@ class Response(ABC):
         """The rows' mean prediction, given the `average` of their nodes' values by any weights."""
         offset = None if frame.offset is None else np.average(frame.offset, weights=weights)
         return average(weights)[:, 0] + (offset or 0.0)
+
+    def decide(self, shares: FloatArray) -> IntArray:
+        """The class to predict for each row of predicted shares."""
+        return largest_class(shares)
 
     def refuse_classes_only(self, argument: str) -> None:
         raise ValueError(

@@ -12,7 +12,7 @@ from ..._core.forest.forest import Forest, LeafLosses
 from ..._core.grow.settings import Targets
 from ..._core.nodes.node import sum_upward
 from ..._core.nodes.pruning import NodeLoss
-from ..._core.nodes.store import FloatArray, Tree, Trees, class_deviance, largest_class
+from ..._core.nodes.store import FloatArray, IntArray, Tree, Trees, class_deviance, largest_class
 from ..._core.split.criteria.deviance import Deviance, n_log_n_table
 from ..._core.split.criteria.gini import Gini
 from ..._core.split.criteria.squares import Squares
@@ -109,8 +109,12 @@ class Classes(Response):
     def _labelled(self, tree: Tree) -> Tree:
         if self.costs is None:
             return tree
-        expected = tree.shares @ (self.costs / (self.costs.max() or 1))
-        return replace(tree, labels=largest_class(-expected))
+        return replace(tree, labels=self.decide(self.node_fits(tree)))
+
+    def decide(self, shares: FloatArray) -> IntArray:
+        if self.costs is None or self.class_weights is not None:  # Those are in the shares already.
+            return largest_class(shares)
+        return largest_class(-shares @ (self.costs / (self.costs.max() or 1)))
 
     def node_fits(self, tree: Tree) -> FloatArray:
         if self.class_weights is None:

@@ -63,6 +63,7 @@ class Counts(Response):
     def learn(self, frame: Frame) -> Self:
         if not frame.y.any():
             raise ValueError(f"a rate needs events, and {self.outcome.name} is 0 in every row")
+        self.scored(frame)
         return self
 
     def scored(self, rows: Frame | NewRows) -> Scored:

@@ -26,6 +26,7 @@ class TreeOptions(NamedTuple):
     max_leaves: int | None = None
     factor_split: str = "auto"
     na_action: str = "keep"
+    min_weight_share: float = 0.0  # Of all the rows' weight, in each leaf.
     stops_rows: bool = True  # At a split that cannot place them. In an ensemble's tree they go on.
     search: Search | None = None  # Of a tree from `optimal_tree`.
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.data.columns import Columns
 from ..._core.grow.settings import ALONE, Settings, SortedTable, Targets
 from ..._core.grow.single_tree import grow_stump, grow_tree
-from ..._core.nodes.store import BoolArray, FloatArray, Tree
+from ..._core.nodes.store import TIE, BoolArray, FloatArray, Tree
 from ..._core.predict.predict import find_nodes
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame
@@ -38,10 +38,13 @@ class TreePlan(NamedTuple):
         if frame.weights is not None:
             _refuse_outsized(frame.weights)
             targets = targets._replace(weights=product(frame.weights / unit, targets.weights))
+        weights = product(targets.weights, frame.counts)
+        total = len(frame.y) if weights is None else float(weights.sum())
         settings = Settings(
             criterion,
             n_classes,
             *options.control,
+            min_weight=options.min_weight_share * total * (1 - TIE),
             max_depth=options.max_depth,
             max_leaves=options.max_leaves,
             pass_missing=options.na_action == "pass",

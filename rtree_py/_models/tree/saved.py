@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.nodes.store import Tree
 from ..._frame import Schema
-from ..._storage import Entries, Section, as_array
+from ..._storage import Added, Entries, Section, as_array
 from ..common.saved_form import SavedForm, Shared
 from ..common.saved_trees import LARGEST_COUNT, LARGEST_WEIGHT, read_trees, write_trees
 from ..common.training import refuse_class_offset
@@ -26,6 +26,7 @@ OPTIONS = Entries(
     max_leaves=int | None,
     factor_split=str,
     na_action=("keep", "omit", "pass", "fail"),
+    min_weight_share=Added(float, 0.0),
     stops_rows=bool,
 )
 FACTS = Entries(n_dropped=int, n_incomplete=int)
