@@ -1,18 +1,18 @@
 # Runs of a term's splits that are yet to be tried, and the queue that they wait in.
-#
-# A cut's position is the number of the term's entries before it. A factor's splits are numbered
-# instead, with a bit for each level that is present; neighbours in that order bound nothing.
+# A factor's splits have no order in which neighbours bound one another, so each must be tried.
 
 from libc.stdint cimport int32_t, int64_t
 
-from ..data.ranked_rows cimport Entry, rank_of, row_of
+from ..data.ranked_rows cimport Entry, row_of
 from ..runtime.memory cimport Buffer, extend
+from .splits cimport is_cut
 
 
 cdef struct Interval:
     double priority  # The least goes first.
     int32_t term
     int32_t missing_left
+    bint borrows  # Its trials keep to the least leaf size, with borrowed rows.
     int64_t first
     int64_t last
     # Lower bounds. A side's cost only rises as it gains rows, so these hold for every split,
@@ -21,10 +21,6 @@ cdef struct Interval:
     # and these, where each side is at its largest.
     double left_at_last
     double right_at_first
-
-
-cdef inline bint is_cut(const Entry* entries, int64_t position) noexcept nogil:
-    return rank_of(entries[position - 1]) != rank_of(entries[position])
 
 
 cdef inline void trim(

@@ -31,7 +31,7 @@ class Objective(NamedTuple):
     bases: FloatArray
     stakes: FloatArray
     amounts: FloatArray
-    weights: FloatArray | None = None
+    weights: FloatArray  # Only squares read them.
     labels: NDArray[np.int32] | None = None
     n_classes: int = 0
     # What each label saves on each class, for each unit of amount. None if only its own saves.
@@ -89,13 +89,13 @@ def _classes(problem: Problem, costs: FloatArray) -> Objective:
         amounts = scale * problem.weights
         bases = np.rint(amounts * worst[labels])
         return Objective(
-            MANY_CLASSES, scale, bases, bases, amounts, None, labels, len(costs), gains
+            MANY_CLASSES, scale, bases, bases, amounts, amounts, labels, len(costs), gains
         )
     # Only its own label saves a row anything, so the classes without rows can be left out.
     is_present = np.bincount(labels) > 0
     labels, n_classes = (is_present.cumsum() - 1).astype(np.int32)[labels], int(is_present.sum())
     if n_classes == 2:
         halves = np.rint(scale * stakes / 2)
-        return Objective(TWO_CLASSES, scale, halves, 2 * halves, halves * (2 * labels - 1))
+        return Objective(TWO_CLASSES, scale, halves, 2 * halves, halves * (2 * labels - 1), halves)
     bases = np.rint(scale * stakes)
-    return Objective(MANY_CLASSES, scale, bases, bases, bases, None, labels, n_classes)
+    return Objective(MANY_CLASSES, scale, bases, bases, bases, bases, labels, n_classes)

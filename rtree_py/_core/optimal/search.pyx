@@ -10,27 +10,32 @@ only falls. So all cuts between trials a and b cost at least left(a) + right(b).
 breaks that, but the relaxed costs still bound the exact ones. Each trial is therefore solved
 relaxed, and exactly only if it could then be the best.
 
+Where relaxed trees give outliers leaves of their own, those bounds rule nothing out. So once they
+have misled, an interval's trials borrow rows: a side is solved exactly, but the rows that it would
+gain by the interval's end count toward its leaves' sizes, at no loss. That too bounds every cut up
+to there, and it nears the exact cost as the interval narrows.
+
 Of equally costly splits, an exact search keeps the first by term and position, in whatever order
 it meets them. So its tree does not depend on the threads, or on the limit that it is given.
 """
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from ..data.ranked_rows cimport Entry, count_present, keep_rows, rank_of, row_of
+from ..data.ranked_rows cimport Entry, count_present, keep_rows, row_of
+from ..nodes.node cimport LEFT, RIGHT
 from ..runtime.intrinsics cimport atomic_add
 from ..runtime.memory cimport Buffer, address, allocate, extend
 from ..runtime.thread_team cimport Task, Team
-from .intervals cimport Interval, is_cut, middle_cut, pop, push, trim
+from .intervals cimport Interval, middle_cut, pop, push, trim
+from .splits cimport Split, clear_marks, code_of, column, is_cut, key_of, mark
 from .stumps cimport MOST_LEVELS, NO_SPLIT, Clock, Node, Stumps, split_code
 
 import numpy as np
 
 cdef enum:
-    LEFT = 0
-    RIGHT = 1
     # Trials differ in length, so each thread needs several in a round to stay busy.
     TURNS_PER_ROUND = 4
 
@@ -39,9 +44,8 @@ cdef double SUBSETS = 1 << MOST_LEVELS
 
 cdef struct Trial:
     Interval span
-    int64_t position
-    int64_t code
-    double costs[2]  # Relaxed, or lower bounds on that.
+    Split split
+    double costs[2]  # Lower bounds on its sides, which hold too for the cuts that enlarge them.
 
 
 @cython.final
@@ -81,8 +85,8 @@ cdef class Search:
             depth = <int>most_leaves - 1
         self.depth, self.exact = depth, exact
         self.best, self.best_key, self.tree.length = limit + 1, -1, 0
-        self.clear_sides()
-        self.stumps.find(self.node, self.stumps.rows.n_terms if depth == 1 else 0, exact)
+        clear_marks(self.node, self.stumps.sides)
+        self.stumps.find(self.node, self.stumps.rows.n_terms if depth == 1 else 0, exact, False)
         if self.stumps.found[RIGHT][0].cost <= limit:
             self.best = self.stumps.found[RIGHT][0].cost
             append_stump(self.tree, self.stumps.found[RIGHT][0].code)
@@ -97,9 +101,6 @@ cdef class Search:
                 self.queue_neighbours(<Trial*>self.trials.data + i)
         return self.best
 
-    cdef Entry* column(self, Py_ssize_t term) noexcept nogil:
-        return self.node.entries + term * self.node.n
-
     cdef double allowed(self, int64_t key) noexcept nogil:
         """The most that a split may cost, and be the new best."""
         return self.best - (key > self.best_key)
@@ -110,9 +111,9 @@ cdef class Search:
         return self.allowed(key) + self.exact * self.rounding
 
     cdef int queue_term(self, Py_ssize_t term) except -1 nogil:
-        cdef const Entry* entries = self.column(term)
+        cdef const Entry* entries = column(self.node, term)
         cdef double leaf = self.stumps.rows.leaf_cost
-        cdef Interval span = Interval(0, term, 0, 1, 0, leaf, leaf, leaf, leaf)
+        cdef Interval span = Interval(0, term, 0, False, 1, 0, leaf, leaf, leaf, leaf)
         cdef Py_ssize_t i, n = self.node.n, n_present = count_present(entries, n)
         if self.stumps.rows.is_factor[term]:
             for i in range(1, n):
@@ -136,6 +137,7 @@ cdef class Search:
         cdef Trial trial
         cdef Interval* span = &trial.span
         cdef bint is_factor
+        cdef int64_t middle
         if self.crew_size > 1:
             wanted *= self.crew_size * TURNS_PER_ROUND
         self.trials.length = 0
@@ -143,26 +145,24 @@ cdef class Search:
             span[0] = pop(self.queue)
             if span.left_floor + span.right_floor > self.ceiling(span):
                 continue
-            entries, is_factor = self.column(span.term), self.stumps.rows.is_factor[span.term]
+            entries, is_factor = column(self.node, span.term), self.stumps.rows.is_factor[span.term]
             if not is_factor:
                 trim(span, entries, self.stumps.rows.stakes, self.ceiling(span))
             if span.first > span.last:
                 continue
-            if is_factor:
-                trial.position = (span.first + span.last) >> 1
-            else:
-                trial.position = middle_cut(span, entries)
+            middle = (span.first + span.last) >> 1 if is_factor else middle_cut(span, entries)
+            trial.split = Split(span.term, is_factor, span.missing_left, middle)
             (<Trial*>extend(self.trials, 1))[0] = trial
         return self.trials.length
 
     cdef int queue_neighbours(self, const Trial* trial) except -1 nogil:
         """Queue what is left of a trial's interval on either side of it."""
         cdef Interval before = trial.span, after = trial.span
-        cdef const Entry* entries = self.column(before.term)
+        cdef const Entry* entries = column(self.node, before.term)
         cdef const double* stakes = self.stumps.rows.stakes
         cdef double left = trial.costs[LEFT], right = trial.costs[RIGHT]
-        before.last, after.first = trial.position - 1, trial.position + 1
-        if self.stumps.rows.is_factor[before.term]:
+        before.last, after.first = trial.split.position - 1, trial.split.position + 1
+        if trial.split.is_factor:
             # A run of cuts this long would have a bound this far below the trial's cost.
             before.priority = (left + right) * (1 - (after.last - before.first) / SUBSETS)
             after.priority = before.priority
@@ -171,7 +171,7 @@ cdef class Search:
             before.left_at_last = left - stakes[row_of(entries[before.last])]
             before.priority = before.left_floor + before.right_floor
             after.left_floor = max(after.left_floor, left)
-            after.right_at_first = right - stakes[row_of(entries[trial.position])]
+            after.right_at_first = right - stakes[row_of(entries[trial.split.position])]
             after.priority = after.left_floor + after.right_floor
         if before.first <= before.last:
             push(self.queue, &before)
@@ -201,101 +201,93 @@ cdef class Search:
             append_tree(leader.tree, self.tree)
         return 0
 
-    cdef void clear_sides(self) noexcept nogil:
-        cdef uint8_t* sides = self.stumps.sides
-        cdef const Entry* entries = self.node.entries
-        cdef Py_ssize_t i
-        for i in range(self.node.n):
-            sides[row_of(entries[i])] = 0
-
-    cdef void mark(self, Trial* trial, int side, uint8_t bit) noexcept nogil:
-        """Set a bit for the rows on one side of a trial, and work out its code."""
-        cdef uint8_t* sides = self.stumps.sides
-        cdef const Entry* entries = self.column(trial.span.term)
-        cdef Py_ssize_t i, n = self.node.n, end = n
-        cdef int64_t place = 0, levels = trial.position
-        if self.stumps.rows.is_factor[trial.span.term]:
-            for i in range(n):
-                levels >>= i > 0 and is_cut(entries, i)
-                place |= (levels & 1) << rank_of(entries[i])
-                sides[row_of(entries[i])] |= bit * (levels & 1 ^ side)
-        else:
-            place = rank_of(entries[trial.position - 1])
-            if trial.span.missing_left:
-                end = count_present(entries, n)
-            if side == LEFT:
-                set_bits(sides, entries, 0, trial.position, bit)
-                set_bits(sides, entries, end, n, bit)
-            else:
-                set_bits(sides, entries, trial.position, end, bit)
-        trial.code = split_code(trial.span.term, trial.span.missing_left, place)
-
     cdef int run_trials(self, Trial* trials, Py_ssize_t count) except -1 nogil:
         if self.depth > 2:
             return self.run_deep_trial(trials)
-        cdef Py_ssize_t i, side
-        cdef double cost
-        cdef bint promising = False
-        self.clear_sides()
+        cdef Py_ssize_t i, side, n_terms = self.stumps.rows.n_terms
+        cdef bint promising = False, borrows = False
+        clear_marks(self.node, self.stumps.sides)
         for i in range(count):
-            self.mark(&trials[i], LEFT, 1 << i)
-        self.stumps.find(self.node, self.stumps.rows.n_terms, False)
+            mark(self.node, &trials[i].split, LEFT, self.stumps.sides, 1 << i)
+            borrows |= trials[i].span.borrows
+        if borrows:
+            for side in range(2):
+                self.mark_widened(trials, count, side)
+        self.stumps.find(self.node, n_terms, borrows, borrows)
         for i in range(count):
             for side in range(2):
                 trials[i].costs[side] = self.stumps.found[side][i].cost
             promising |= self.is_promising(&trials[i])
         if not promising:
             return 0
-        self.stumps.find(self.node, self.stumps.rows.n_terms, True)
+        self.stumps.find(self.node, n_terms, True, False)
         for i in range(count):
             self.start_draft(&trials[i])
             for side in range(2):
                 append_stump(self.draft, self.stumps.found[side][i].code)
-            cost = self.stumps.found[LEFT][i].cost + self.stumps.found[RIGHT][i].cost
-            self.offer(&trials[i], cost)
+            self.offer(
+                &trials[i], self.stumps.found[LEFT][i].cost + self.stumps.found[RIGHT][i].cost
+            )
         return 0
+
+    cdef void mark_widened(self, const Trial* trials, Py_ssize_t count, int side) noexcept nogil:
+        cdef Split widest
+        cdef Py_ssize_t i
+        clear_marks(self.node, self.stumps.counted[side])
+        for i in range(count):
+            widest = widened(&trials[i], side)
+            mark(self.node, &widest, LEFT, self.stumps.counted[side], 1 << i)
 
     cdef int run_deep_trial(self, Trial* trial) except -1 nogil:
         cdef const Interval* span = &trial.span
         cdef double ceiling = self.ceiling(span), left_floor = span.left_floor, left, right, limit
         # A side matters up to the cost at which it rules out all the cuts that enlarge it.
-        trial.costs[LEFT] = self.solve_side(
-            trial, LEFT, span.left_floor, ceiling - span.right_floor, False
-        )
-        if trial.position == span.first or self.stumps.rows.is_factor[span.term]:
+        trial.costs[LEFT] = self.bound_side(trial, LEFT, left_floor, ceiling - span.right_floor)
+        if trial.split.position == span.first or trial.split.is_factor:
             left_floor = trial.costs[LEFT]
-        trial.costs[RIGHT] = self.solve_side(
-            trial, RIGHT, span.right_floor, ceiling - left_floor, False
-        )
+        trial.costs[RIGHT] = self.bound_side(trial, RIGHT, span.right_floor, ceiling - left_floor)
         if not self.is_promising(trial):
             return 0
         self.start_draft(trial)
-        limit = self.allowed(key_of(trial)) - trial.costs[RIGHT] + self.rounding
-        left = self.solve_side(trial, LEFT, -INFINITY, limit, True)
-        if left > limit:
-            return 0
+        limit = self.allowed(key_of(&trial.split))
+        left = self.solve_side(
+            &trial.split, LEFT, -INFINITY, limit - trial.costs[RIGHT] + self.rounding, True
+        )
+        if not self.below.tree.length:
+            return self.offer(trial, INFINITY)
         append_tree(self.draft, self.below.tree)
-        right = self.solve_side(trial, RIGHT, -INFINITY, self.allowed(key_of(trial)) - left, True)
+        right = self.solve_side(&trial.split, RIGHT, -INFINITY, limit - left, True)
         append_tree(self.draft, self.below.tree)
-        self.offer(trial, left + right)
-        return 0
+        return self.offer(trial, left + right)
+
+    cdef double bound_side(
+        self, const Trial* trial, int side, double floor, double limit
+    ) except? -1 nogil:
+        if not trial.span.borrows:
+            return self.solve_side(&trial.split, side, floor, limit, False)
+        cdef Split widest = widened(trial, side)
+        cdef Py_ssize_t first = min(widest.position, trial.split.position)
+        cdef Py_ssize_t n_borrowed = max(widest.position, trial.split.position) - first
+        self.stumps.hide(column(self.node, widest.term) + first, n_borrowed)
+        cdef double bound = self.solve_side(&widest, side, floor, limit, True)
+        self.stumps.reveal(n_borrowed)
+        return bound
 
     cdef double solve_side(
-        self, Trial* trial, int side, double floor, double limit, bint exact
+        self, const Split* split, int side, double floor, double limit, bint exact
     ) except? -1 nogil:
-        cdef Py_ssize_t term, n = self.node.n, n_terms = self.stumps.rows.n_terms
+        cdef Py_ssize_t term, n = self.node.n
         if self.below is None:
             with gil:
                 self.below = Search(self.stumps, self.rounding)
-        self.clear_sides()
-        self.mark(trial, side, 1)
-        self.below.entries.length = 0
-        for term in range(n_terms):
+        clear_marks(self.node, self.stumps.sides)
+        mark(self.node, split, side, self.stumps.sides, 1)
+        self.below.entries.length = self.below.tree.length = 0
+        for term in range(self.stumps.rows.n_terms):
             if floor > limit or self.stumps.expired(n // 4):
-                self.below.tree.length = 0
                 return max(floor, limit + 1)
             self.below.node.n = keep_rows(
-                self.column(term), n, self.stumps.sides, <Entry*>extend(self.below.entries, n)
+                column(self.node, term), n, self.stumps.sides, <Entry*>extend(self.below.entries, n)
             )
             self.below.entries.length -= n - self.below.node.n
         self.below.node.entries = <Entry*>self.below.entries.data
@@ -307,30 +299,29 @@ cdef class Search:
         if not self.exact:
             self.best = min(self.best, cost)
             return False
-        return cost <= self.allowed(key_of(trial)) + self.rounding
+        return cost <= self.allowed(key_of(&trial.split)) + self.rounding
 
     cdef int start_draft(self, const Trial* trial) except -1 nogil:
         self.draft.length = 0
-        (<int64_t*>extend(self.draft, 1))[0] = trial.code
+        (<int64_t*>extend(self.draft, 1))[0] = code_of(self.node, &trial.split)
         return 0
 
-    cdef int offer(self, const Trial* trial, double cost) except -1 nogil:
-        if cost <= self.allowed(key_of(trial)) and not self.stumps.expired(0):
-            self.best, self.best_key, self.tree.length = cost, key_of(trial), 0
+    cdef int offer(self, Trial* trial, double cost) except -1 nogil:
+        """Take the draft, of this exact cost, if it is the best so far."""
+        if cost <= self.allowed(key_of(&trial.split)) and not self.stumps.expired(0):
+            self.best, self.best_key, self.tree.length = cost, key_of(&trial.split), 0
             append_tree(self.tree, self.draft)
+        elif self.stumps.rows.min_count > 1 and not trial.split.is_factor:
+            trial.span.borrows |= self.is_promising(trial)
         return 0
 
 
-cdef inline int64_t key_of(const Trial* trial) noexcept nogil:
-    return split_code(trial.span.term, trial.span.missing_left, trial.position)
-
-
-cdef inline void set_bits(
-    uint8_t* sides, const Entry* entries, Py_ssize_t first, Py_ssize_t end, uint8_t bit
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(first, end):
-        sides[row_of(entries[i])] |= bit
+cdef inline Split widened(const Trial* trial, int side) noexcept nogil:
+    """The split in a trial's interval at which this side is largest."""
+    cdef Split split = trial.split
+    if not split.is_factor:
+        split.position = trial.span.last if side == LEFT else trial.span.first
+    return split
 
 
 cdef inline int append_stump(Buffer tree, int64_t code) except -1 nogil:

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from ..data.ranked_rows cimport Entry
+from ..runtime.memory cimport Buffer
 
 cpdef enum:
     # The kinds of loss; objective.py says what each keeps of a row.
@@ -28,10 +29,10 @@ cdef struct Rows:
     double leaf_cost
     double min_count
     const uint8_t* is_factor
-    const double* bases
-    const double* stakes
-    const double* amounts
-    const double* weights
+    double* bases
+    double* stakes
+    double* amounts
+    double* weights
     const double* counts
     const int32_t* labels
     const double* gains
@@ -57,6 +58,9 @@ cdef class Stumps:
     cdef Rows rows
     cdef Py_ssize_t n_trials  # That one pass rates.
     cdef uint8_t* sides  # Bit j of a row's byte is set if trial j sends it left.
+    # The same for counting rows toward the least leaf size, on the left sides and on the right.
+    cdef uint8_t* counted[2]
+    cdef Buffer hidden
     cdef Stump found[2][MOST_TRIALS]  # For each trial's left side, and its right.
     cdef double* totals
     cdef double* sums
@@ -66,7 +70,9 @@ cdef class Stumps:
     cdef list memory
 
     cdef bint expired(self, int64_t work) except -1 nogil
-    cdef int find(self, Node node, Py_ssize_t n_terms, bint exact) except -1 nogil
+    cdef int hide(self, const Entry* entries, Py_ssize_t n) except -1 nogil
+    cdef void reveal(self, Py_ssize_t n) noexcept nogil
+    cdef int find(self, Node node, Py_ssize_t n_terms, bint exact, bint borrows) except -1 nogil
 
 
 cdef inline int64_t split_code(int64_t term, int64_t missing_left, int64_t place) noexcept nogil:

@@ -11,11 +11,10 @@ leaf size, and notes where the best cut was. The other kind gives only a lower b
 
 cimport cython
 from libc.math cimport INFINITY, rint
-from libc.string cimport memset
 
 from ..data.ranked_rows cimport count_present, rank_of, row_of
 from ..runtime.intrinsics cimport atomic_add, atomic_load
-from ..runtime.memory cimport address, allocate
+from ..runtime.memory cimport address, allocate, extend
 from ..runtime.thread_team cimport check_interrupt
 from ..runtime.vectors cimport (
     VECTOR_LANES, Doubles, doubles_at, if_at_most, if_less, larger, magnitude, minus, over, plus,
@@ -40,10 +39,20 @@ cdef struct Sweep:
     bint exact
     Rows rows
     const uint8_t* sides
+    const uint8_t* counted_left
+    const uint8_t* counted_right
     const Doubles* totals
     Doubles* sums
     Doubles* scores
     Doubles* codes
+
+
+cdef struct Hidden:
+    Py_ssize_t row
+    double base
+    double stake
+    double amount
+    double weight
 
 
 # For each pattern of a vector's trials: the 0s and 1s of their left sides, then of their right.
@@ -72,10 +81,17 @@ cdef inline void clear(Sweep sweep) noexcept nogil:
 
 
 cdef inline void add_to(Doubles* channel, size_t sides, double amount) noexcept nogil:
+    add_by_side(channel, sides, sides, amount)
+
+
+cdef inline void add_by_side(
+    Doubles* channel, size_t for_left, size_t for_right, double amount
+) noexcept nogil:
     cdef size_t pattern
     cdef int v
     for v in range(n_vectors()):
-        pattern = sides >> (v >> 1) * VECTOR_LANES & (1 << VECTOR_LANES) - 1
+        pattern = (for_right if v & 1 else for_left) >> (v >> 1) * VECTOR_LANES
+        pattern &= (1 << VECTOR_LANES) - 1
         channel[v] = plus(
             channel[v],
             times(doubles_at(INSIDE + (2 * pattern + (v & 1)) * VECTOR_LANES), repeat(amount)),
@@ -89,7 +105,10 @@ cdef inline void add_row(Sweep sweep, size_t row) noexcept nogil:
     cdef const double* gains
     cdef Py_ssize_t label
     if sweep.exact:
-        add_to(sweep.sums + COUNT * MOST_VECTORS, sides, sweep.rows.counts[row])
+        add_by_side(
+            sweep.sums + COUNT * MOST_VECTORS, sweep.counted_left[row], sweep.counted_right[row],
+            sweep.rows.counts[row],
+        )
     if sweep.kind == SQUARES:
         add_to(sweep.sums + WEIGHT * MOST_VECTORS, sides, sweep.rows.weights[row])
     if sweep.kind != MANY_CLASSES:
@@ -180,7 +199,7 @@ cdef inline void sweep_subsets(
 
 
 cdef inline int find_with(
-    Stumps stumps, Node node, Py_ssize_t n_terms, int kind, bint exact
+    Stumps stumps, Node node, Py_ssize_t n_terms, int kind, bint exact, bint borrows
 ) except -1 nogil:
     cdef Doubles few_sums[FEW_CHANNELS * MOST_VECTORS]
     cdef Doubles bases[MOST_VECTORS]
@@ -192,6 +211,8 @@ cdef inline int find_with(
     cdef int v
     sweep.kind, sweep.exact, sweep.rows, sweep.sides = kind, exact, stumps.rows, stumps.sides
     sweep.totals, sweep.sums, sweep.scores, sweep.codes = totals, few_sums, scores, codes
+    sweep.counted_left = stumps.counted[0] if borrows else stumps.sides
+    sweep.counted_right = stumps.counted[1] if borrows else stumps.sides
     if kind == MANY_CLASSES:
         sweep.sums = <Doubles*>stumps.sums
     for v in range(n_vectors()):
@@ -286,15 +307,17 @@ cdef class Stumps:
         rows.n_terms = len(is_factor)
         rows.leaf_cost, rows.min_count = objective.leaf_cost, objective.min_count
         rows.is_factor = <const uint8_t*>address(is_factor, np.bool_)
-        rows.bases = <const double*>address(objective.bases, np.float64)
-        rows.stakes = <const double*>address(objective.stakes, np.float64, n)
-        rows.amounts = <const double*>address(objective.amounts, np.float64, n)
-        rows.weights = <const double*>address(objective.weights, np.float64, n)
+        own = np.array([objective.bases, objective.stakes, objective.amounts, objective.weights])
+        self.memory.append(own)  # A copy, as `hide` changes it.
+        rows.bases = <double*>address(own, np.float64)
+        rows.stakes, rows.amounts = rows.bases + n, rows.bases + 2 * n
+        rows.weights, self.hidden = rows.bases + 3 * n, Buffer(sizeof(Hidden))
         rows.counts = <const double*>address(objective.counts, np.float64, n)
         rows.labels = <const int32_t*>address(objective.labels, np.int32, n)
         rows.gains = <const double*>address(objective.gains, np.float64, rows.n_classes**2)
         self.n_trials = n_vectors() * VECTOR_LANES // 2
-        self.sides = <uint8_t*>memset(allocate(self.memory, n, 1), 0, n)
+        self.sides = <uint8_t*>allocate(self.memory, n, 3)
+        self.counted[0], self.counted[1] = self.sides + n, self.sides + 2 * n
         cdef Py_ssize_t size = (FEW_CHANNELS + rows.n_classes) * MOST_VECTORS
         self.totals = <double*>allocate(self.memory, size, sizeof(Doubles))
         self.sums = <double*>allocate(self.memory, size, sizeof(Doubles))
@@ -310,14 +333,40 @@ cdef class Stumps:
                 atomic_add(&self.clock.expired, not self.clock.has_time())
         return atomic_load(&self.clock.expired) != 0
 
-    cdef int find(self, Node node, Py_ssize_t n_terms, bint exact) except -1 nogil:
-        """Fill `found` for the trials in `sides`. With no terms, it holds leaves."""
+    cdef int hide(self, const Entry* entries, Py_ssize_t n) except -1 nogil:
+        """Take these rows out of the loss, and leave them in the counts."""
+        cdef Hidden* kept = <Hidden*>extend(self.hidden, n)
+        cdef Rows* rows = &self.rows
+        cdef Py_ssize_t i, row
+        for i in range(n):
+            row = row_of(entries[i])
+            kept[i] = Hidden(
+                row, rows.bases[row], rows.stakes[row], rows.amounts[row], rows.weights[row]
+            )
+            rows.bases[row] = rows.stakes[row] = rows.amounts[row] = rows.weights[row] = 0
+        return 0
+
+    cdef void reveal(self, Py_ssize_t n) noexcept nogil:
+        """Put back the last `n` rows that were hidden."""
+        cdef Hidden kept
+        cdef Py_ssize_t i
+        self.hidden.length -= n
+        for i in range(n):
+            kept = (<Hidden*>self.hidden.data)[self.hidden.length + i]
+            self.rows.bases[kept.row], self.rows.stakes[kept.row] = kept.base, kept.stake
+            self.rows.amounts[kept.row], self.rows.weights[kept.row] = kept.amount, kept.weight
+
+    cdef int find(self, Node node, Py_ssize_t n_terms, bint exact, bint borrows) except -1 nogil:
+        """Fill `found` for the trials in `sides`. With no terms, it holds leaves.
+
+        If it `borrows`, an exact sweep counts the rows in `counted`.
+        """
         if self.rows.kind == SQUARES and exact:
-            return find_with(self, node, n_terms, SQUARES, True)
+            return find_with(self, node, n_terms, SQUARES, True, borrows)
         if self.rows.kind == SQUARES:
-            return find_with(self, node, n_terms, SQUARES, False)
+            return find_with(self, node, n_terms, SQUARES, False, False)
         if self.rows.kind == TWO_CLASSES and exact:
-            return find_with(self, node, n_terms, TWO_CLASSES, True)
+            return find_with(self, node, n_terms, TWO_CLASSES, True, borrows)
         if self.rows.kind == TWO_CLASSES:
-            return find_with(self, node, n_terms, TWO_CLASSES, False)
-        return find_with(self, node, n_terms, MANY_CLASSES, exact)
+            return find_with(self, node, n_terms, TWO_CLASSES, False, False)
+        return find_with(self, node, n_terms, MANY_CLASSES, exact, borrows)
