@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.boost.boosted import Boosted
+from ..._core.boost.losses.observed import first_scores
 from ..._core.grow.settings import rising_order
 from ..._core.nodes.store import FloatArray
 from ..common.folds import Codes, assign_folds
@@ -144,8 +145,8 @@ def or_constant(chosen: Chosen, problem: Problem, groups: Codes | None) -> Chose
     """The best of many stages gains a little by chance. If that is all, give the constant."""
     held, start, loss = chosen.held_out, chosen.boosted.start, problem.loss
     observed = held.sample.observed
-    constant = loss.on(observed, start).row_losses()
-    gains = constant - loss.at(observed, held.scores).row_losses()
+    constant = held.row_losses(loss, first_scores(start, observed.offset, len(observed.y)))
+    gains = constant - held.row_losses(loss, held.scores)
     if groups is not None and held.positions is not None:
         gains = np.asarray(np.bincount(groups[held.positions], gains), np.float64)
     gains /= np.abs(gains).max() or 1  # Or their squares could overflow.

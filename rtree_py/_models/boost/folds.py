@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.boost.boosted import Boosted, add_stages, join
 from ..._core.boost.boosting import Boosting
+from ..._core.boost.losses.loss import Loss
 from ..._core.nodes.store import FloatArray
 from ..common.folds import Codes
 from ..common.running import run_batches, team_for, thread_count
@@ -125,6 +127,15 @@ class HeldOut(NamedTuple):
     scores: FloatArray
     positions: Codes | None  # Among the training rows.
     losses: FloatArray  # Their total after each stage.
+    sizes: list[int]  # Of the folds.
+
+    def row_losses(self, loss: Loss, scores: FloatArray) -> FloatArray:
+        """Fold by fold, since a row's partial likelihood depends on the rows beside it."""
+        folds = (slice(*ends) for ends in pairwise(np.cumsum([0, *self.sizes])))
+        observed = self.sample.observed
+        return np.concatenate(
+            [loss.at(observed.take(rows), scores[:, rows].copy()).row_losses() for rows in folds]
+        )
 
 
 def score_held_out(
@@ -135,6 +146,12 @@ def score_held_out(
         held = folds.held_out(fold)
         parts.append(boosted.scores(held.columns, held.observed.offset, count, 1))
     if folds.validation:
-        return HeldOut(folds.validation, parts[0], None, losses)
+        return HeldOut(folds.validation, parts[0], None, losses, [parts[0].shape[1]])
     positions = np.concatenate([np.flatnonzero(folds.codes == fold) for fold in range(len(parts))])
-    return HeldOut(folds.problem.sample.take(positions), np.hstack(parts), positions, losses)
+    return HeldOut(
+        folds.problem.sample.take(positions),
+        np.hstack(parts),
+        positions,
+        losses,
+        [part.shape[1] for part in parts],
+    )

@@ -87,6 +87,7 @@ class Survival(Counts):
         knots = knots[np.diff(knots, prepend=0) > 0]
         if len(knots) > MOST_KNOTS:
             knots = knots[np.linspace(0, len(knots) - 1, MOST_KNOTS + 1).round().astype(np.intp)]
+        last_event = knots[-1:]  # Its piece runs on to the last time of all.
         knots = np.concatenate([[0], knots[:-1], [frame.y.max() or 1]])
         weights = row_weights(frame)
         weights = np.ones(len(frame.y)) if weights is None else weights
@@ -104,7 +105,8 @@ class Survival(Counts):
         at_once = np.average(frame.status & (frame.y == 0), weights=weights)
         # No stretch of time is without hazard, so that all times stay apart.
         rises = np.maximum(rises, 1e-9 * (at_once + rises.sum()))
-        return replace(self, knots=knots, hazards=np.append(at_once, rises).cumsum())
+        hazards, times = np.append(at_once, rises).cumsum(), np.union1d(knots, last_event)
+        return replace(self, knots=times, hazards=np.interp(times, knots, hazards))
 
     def hazard_at(self, times: FloatArray) -> FloatArray:
         """Past the last knot it goes on at its mean rate."""
