@@ -5,6 +5,8 @@ from ._models.bart.fitting import bart
 from ._models.bart.result import BartFit
 from ._models.boost.fitting import boost
 from ._models.boost.result import BoostFit
+from ._models.causal.fitting import causal_forest
+from ._models.causal.result import CausalFit
 from ._models.contest.comparing import compare
 from ._models.contest.result import Comparison
 from ._models.explain.explanation import Explanation
@@ -24,6 +26,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BartFit",
     "BoostFit",
+    "CausalFit",
     "Comparison",
     "CrossValidation",
     "Explanation",
@@ -33,6 +36,7 @@ __all__ = [
     "TreeFit",
     "bart",
     "boost",
+    "causal_forest",
     "compare",
     "cv_tree",
     "datasets",

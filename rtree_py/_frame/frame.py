@@ -1,7 +1,7 @@
 """The training rows: which are used, and their coded columns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .arguments import check_amounts, dense_codes, per_row, read_amounts, subset_rows
 from .columns.tables import open_table
-from .columns.vectors import FloatArray, Positions
+from .columns.vectors import FloatArray, Positions, Vector, read
 from .expressions.binding import columns_in
 from .expressions.expression import TableRows
 from .outcome import code_outcome, read_outcome
@@ -48,6 +48,8 @@ class Frame:
     source: Source
     #: For ``Surv(time, status)``: true at an event and false if censored. `y` is then the time.
     status: NDArray[np.bool_] | None = None
+    #: By argument, a model's other values for each row. They may be views of the caller's table.
+    set_aside: Mapping[str, Vector] = field(default_factory=dict)
 
 
 def build_frame(
@@ -62,12 +64,15 @@ def build_frame(
     na_action: str = "keep",
     folds: Any = None,
     survival: bool = False,
+    set_aside: Mapping[str, Any] | None = None,
+    needed: str | None = None,
 ) -> Frame:
     """Check a fitting function's inputs, choose the rows, and code them.
 
     A row that is left out has no effect on anything, learned levels and statistics included.
     `folds` is called ``rand`` in errors, as it is in the public functions. A model that can
-    fit ``Surv(time, status)`` says so by `survival`.
+    fit ``Surv(time, status)`` says so by `survival`. `set_aside` has other arguments that give a
+    value for each row, and a row that lacks the `needed` one is dropped.
     """
     if isinstance(formula, ScopedFormula):
         scope, formula = formula.scope, str(formula)
@@ -89,8 +94,15 @@ def build_frame(
                 rows = rows.narrowed(counted)
     rows.counts = amounts.get("counts")
     reserved = [name for name in (weights, counts, groups, subset, folds) if isinstance(name, str)]
+    set_aside = set_aside or {}
+    reserved += [name for name in set_aside.values() if isinstance(name, str)]
+    others = {name: per_row(value, table, name) for name, value in set_aside.items()}
 
     n_offered = len(rows)
+    if needed and (missing := read(rows.pick(others[needed]), needed).missing()).any():
+        if na_action == "fail" or missing.all():
+            raise ValueError(f"The {needed} is missing in {missing.sum()} of {len(rows)} rows.")
+        rows = rows.narrowed(~missing)
     rows, schema, predictors, y, status, offset = _code_usable_rows(
         formula, plan, rows, scope, reserved, na_action
     )
@@ -116,6 +128,7 @@ def build_frame(
         na_action=na_action,
         source=remember(table, rows.positions, predictors.bare, predictors.converted),
         status=status,
+        set_aside={name: read(rows.pick(array), name) for name, array in others.items()},
     )
 
 

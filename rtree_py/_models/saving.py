@@ -6,12 +6,13 @@ from typing import Any
 
 from .bart import saved as bart
 from .boost import saved as boost
+from .causal import saved as causal
 from .common.running import checked_threads
 from .common.saved_form import read_model, register
 from .forest import saved as forest
 from .tree import saved as tree
 
-register(tree.FORM, forest.FORM, boost.FORM, bart.FORM)
+register(tree.FORM, forest.FORM, boost.FORM, bart.FORM, causal.FORM)
 
 
 def load(
@@ -32,7 +33,7 @@ def load(
 
     Returns
     -------
-    TreeFit, ForestFit, BoostFit or BartFit
+    TreeFit, ForestFit, BoostFit, BartFit or CausalFit
         It has no training rows, and a method that needs them says so.
 
     Raises

@@ -7,6 +7,7 @@ from ..grow.grower cimport Grower
 from ..runtime.memory cimport Buffer, address, allocate, extend
 from ..data.sampling cimport Sampler
 from ..grow.exact_splitter cimport ExactSplitter
+from .honesty cimport HonestSampler, Refiller
 
 import numpy as np
 
@@ -59,6 +60,10 @@ def grow_bagged(table, targets, settings, Sampler sampler, seeds, bint keeps_tot
     cdef Py_ssize_t n_rows = sampler.n_rows, n_bytes = (n_rows + 7) >> 3
     cdef ExactSplitter splitter = ExactSplitter(table, targets, settings, Team(), room=n_rows)
     cdef Grower grower = Grower(splitter, settings)
+    cdef Refiller refiller = None
+    if isinstance(sampler, HonestSampler):
+        refiller = Refiller(splitter, sampler, n_classes)
+    cdef Builder builder = splitter.builder if refiller is None else refiller.builder
     cdef Buffer draws = Buffer(sizeof(uint32_t)), impurities = Buffer(sizeof(double))
     cdef Buffer shares = Buffer(max(n_classes, 1) * sizeof(double))
     cdef Buffer totals = Buffer(2 * sizeof(double))
@@ -82,11 +87,13 @@ def grow_bagged(table, targets, settings, Sampler sampler, seeds, bint keeps_tot
                 for row in range(n_rows):
                     weights[row] = sampler.counts[row] * exposure[row]
             grower.grow()
+            if refiller is not None:
+                refiller.refill()
             if keeps_totals:
-                keep_totals(splitter.builder, totals)
-            keep_tree(splitter.builder, n_classes, draws, impurities, shares)
+                keep_totals(builder, totals)
+            keep_tree(builder, n_classes, draws, impurities, shares)
     return (
-        splitter.builder.trees(splitter.n_terms),
+        builder.trees(splitter.n_terms),
         draws.to_array(np.uint32),
         impurities.to_array(np.float64),
         shares.to_array(np.float64).reshape(-1, max(n_classes, 1)),

@@ -22,6 +22,7 @@ from ..nodes.store import (
 )
 from ..predict.predict import sum_leaves, sum_shares
 from .bagging import grow_bagged
+from .honesty import HonestSampler
 
 OobMasks = NDArray[np.uint8]  # For each tree, a bit for each row that is out of its bag.
 
@@ -118,12 +119,17 @@ class ForestPlan(NamedTuple):
     weights: FloatArray | None
     groups: NDArray[np.intp] | None
     keeps_totals: bool = False
+    honest: bool = False
 
 
 def grow_trees(plan: ForestPlan, seeds: Sequence[int]) -> tuple[Forest, OobMasks]:
     """A tree for each seed."""
     n_rows = plan.table.values.shape[1]
-    sampler = Sampler(n_rows, plan.fraction, plan.replace, plan.weights, plan.groups)
+    sampler = (
+        HonestSampler(n_rows, plan.fraction, plan.weights, plan.groups)
+        if plan.honest
+        else Sampler(n_rows, plan.fraction, plan.replace, plan.weights, plan.groups)
+    )
     states = np.array(seeds, np.uint64)
     trees, draws, impurity, shares, totals, oob_masks = grow_bagged(
         plan.table, plan.targets, plan.settings, sampler, states, plan.keeps_totals

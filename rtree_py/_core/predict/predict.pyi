@@ -5,7 +5,12 @@ from ..data.columns import Columns
 from ..nodes.store import FloatArray, IntArray, Trees
 
 def find_nodes(
-    trees: Trees, columns: Columns, num_threads: int, *, stop: bool = False
+    trees: Trees,
+    columns: Columns,
+    num_threads: int,
+    *,
+    stop: bool = False,
+    oob_mask: NDArray[np.uint8] | None = None,
 ) -> NDArray[np.int32]: ...
 def sum_leaves(
     trees: Trees,

@@ -230,12 +230,13 @@ cdef int predict_tile(void* prediction, Py_ssize_t index, int worker) except -1 
     return (<Prediction>prediction).tile(index, (<Prediction>prediction).workers + worker)
 
 
-def find_nodes(trees, Columns columns, int num_threads, *, bint stop=False):
+def find_nodes(trees, Columns columns, int num_threads, *, bint stop=False, oob_mask=None):
     """Trees by rows: the node, counted from its root, where each row ends.
 
-    With `stop`, a row ends at a split that learned no side for it.
+    With `stop`, a row ends at a split that learned no side for it. With `oob_mask`, only the cells
+    whose bits are set in it are written.
     """
-    cdef Prediction prediction = Prediction(trees, columns)
+    cdef Prediction prediction = Prediction(trees, columns, oob_mask)
     ends = np.empty((len(trees), columns.n_rows), np.int32)
     prediction.ends, prediction.stop = <int32_t*>address(ends, np.int32), stop
     prediction.run(num_threads)

@@ -57,9 +57,15 @@ cdef inline Py_ssize_t items_to_reach(
     return taken
 
 
+cdef inline bint suffice(
+    Criterion criterion, const Items* items, const Entry* entries, Py_ssize_t n
+) noexcept nogil:
+    return criterion.items_needed(items, entries, 1, n, NULL, 0) <= n
+
+
 cdef inline void try_cuts(
     Criterion criterion, Totals* left, const Items* items, const Entry* entries, Py_ssize_t n,
-    double extra_on_right, uint8_t missing, Split* best, double floor,
+    Py_ssize_t n_missing, double extra_on_right, uint8_t missing, Split* best, double floor,
 ) noexcept nogil:
     """Scan with `left` already on the left."""
     cdef double min_count = criterion.min_count, before = best.gain
@@ -67,6 +73,14 @@ cdef inline void try_cuts(
     cdef Py_ssize_t end = n - items_to_reach(
         items, entries + n - 1, -1, n, min_count - extra_on_right
     )
+    if criterion.limits_sides:
+        first = max(first, -1 + criterion.items_needed(
+            items, entries, 1, end, entries + n, n_missing if missing == MISSING_LEFT else 0
+        ))
+        end = min(end, n - criterion.items_needed(
+            items, entries + n - 1, -1, n - first - 1, entries + n,
+            n_missing if missing == MISSING_RIGHT else 0,
+        ))
     if first < end:
         scan_range(criterion, left, items, entries, first, end, floor, best)
     if best.gain > before:
@@ -88,17 +102,25 @@ cdef bint scan_cuts(
     found.gain = 0
     criterion.clear(left)
     if n_missing == 0:
-        try_cuts(criterion, left, items, entries, n_present, 0, 0, &found, floor)
+        try_cuts(criterion, left, items, entries, n_present, 0, 0, 0, &found, floor)
     else:
         for i in range(n_present, n_present + n_missing):
             missing_count += count_of(items, row_of(entries[i]))
         try_cuts(
-            criterion, left, items, entries, n_present, missing_count, MISSING_RIGHT, &found, floor
+            criterion, left, items, entries, n_present, n_missing, missing_count, MISSING_RIGHT,
+            &found, floor,
         )
         criterion.clear(left)
         criterion.add_items(items, entries + n_present, n_missing, left)
         alone = allowed_gain(criterion, left)  # It has no direction to keep to.
-        try_cuts(criterion, left, items, entries, n_present, 0, MISSING_LEFT, &found, floor)
+        if criterion.limits_sides and not (
+            suffice(criterion, items, entries, n_present)
+            and suffice(criterion, items, entries + n_present, n_missing)
+        ):
+            alone = 0
+        try_cuts(
+            criterion, left, items, entries, n_present, n_missing, 0, MISSING_LEFT, &found, floor
+        )
         if alone > found.gain + criterion.node.tolerance:
             found.gain, found.n_left, found.missing = alone, n_present, MISSING_RIGHT
     if found.gain <= floor:

@@ -93,6 +93,11 @@ class Model(ReadOnly, ABC):
         classes = self._schema.response.classes
         return None if classes is None else list(classes)
 
+    @property
+    def _fitted_name(self) -> str:
+        """What a plot calls the predictions."""
+        return self._schema.response.name
+
     @abstractmethod
     def _fitted(self, rows: Rows) -> FloatArray:
         """Values on the response's scale, offsets included; or rows by classes of probabilities."""
@@ -332,7 +337,7 @@ class Model(ReadOnly, ABC):
         """
         from ... import _plots
 
-        name, classes, band = self._schema.response.name, self.classes or (), None
+        name, classes, band = self._fitted_name, self.classes or (), None
         if target is None and len(classes) == 2:
             target = classes[1]
         if np.size(terms) == 1:

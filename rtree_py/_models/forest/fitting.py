@@ -19,7 +19,7 @@ from ..common.training import cells_of, refuse_pass, snapshot, sorted_table
 from ..responses.numbers import Numbers
 from ..responses.registry import learn_response
 from .growing import grow_forest
-from .options import ForestOptions, checked_mtry
+from .options import ForestOptions, checked_mtry, honest_fraction
 from .result import ForestFit
 
 
@@ -32,8 +32,9 @@ def random_forest(
     min_node_size: int | None = None,
     min_bucket: int = 1,
     max_depth: int | None = None,
-    replace: bool = True,
+    replace: bool | None = None,
     sample_fraction: float | None = None,
+    honest: bool = False,
     distribution: str | None = None,
     class_weights: Any = None,
     weights: Any = None,
@@ -63,10 +64,14 @@ def random_forest(
     min_bucket : int
         The fewest draws in a leaf.
     max_depth : int, optional
-    replace : bool
-        Draw each tree's sample with replacement.
+    replace : bool, optional
+        Draw each tree's sample with replacement, as is the default unless it is `honest`.
     sample_fraction : float, optional
         The sample's size as a share of the rows: 1, or 0.632 without replacement.
+    honest : bool
+        Let half of each sample choose the splits, and the other half fill the leaves. That gives
+        confidence intervals for the mean; see :meth:`ForestFit.predict_interval`. A sample is then
+        at most half of the rows, and the default `mtry` is 20 larger.
     distribution : {"poisson", "gaussian"}, optional
         As in :func:`tree`.
     class_weights : "balanced" or dict, optional
@@ -111,7 +116,13 @@ def random_forest(
     response = learn_response(frame, distribution).with_costs(frame, None, class_weights)
     if min_node_size is None:
         min_node_size = response.forest_node_size(frame)
-    if sample_fraction is None:
+    if replace is None:
+        replace = not flag("honest", honest)
+    if flag("honest", honest):
+        if flag("replace", replace) or frame.schema.response.is_survival:
+            raise ValueError("honest=True cannot go with replace=True, nor with times to an event")
+        sample_fraction = honest_fraction(sample_fraction, frame)
+    elif sample_fraction is None:
         sample_fraction = 1 if flag("replace", replace) else BAG_SHARE
     if flag("quantiles", quantiles) and not isinstance(response, Numbers):
         raise ValueError("quantiles=True needs a response of numbers, without a distribution")
@@ -120,13 +131,14 @@ def random_forest(
         table = sorted_table(frame, team)
     options = ForestOptions(
         whole_number("num_trees", num_trees),
-        checked_mtry(mtry, len(frame.columns), len(table.varying_terms())),
+        checked_mtry(mtry, len(frame.columns), len(table.varying_terms()), honest),
         whole_number("min_node_size", min_node_size),
         whole_number("min_bucket", min_bucket),
         optional_whole_number("max_depth", max_depth),
         flag("replace", replace),
         number("sample_fraction", sample_fraction, 0, 1, above=True),
         bool(quantiles),
+        bool(honest),
     )
     with progress_bar(progress, options.num_trees, "trees") as advance:
         running = num_threads, executor, advance

@@ -11,6 +11,7 @@ from ..._frame import Frame
 from ..common.running import Advance, stream_batches, thread_count
 from ..common.training import weight_unit
 from ..responses.base import Response
+from .confidence import paired
 from .options import ForestOptions
 from .out_of_bag import OutOfBag
 
@@ -33,6 +34,7 @@ def grow_forest(
     advance: Advance,
 ) -> tuple[Forest, OutOfBag]:
     seeds = random.integers(2**64, size=options.num_trees, dtype=np.uint64)
+    seeds = paired(seeds) if options.honest else seeds
     plan = _plan(frame, table, response, options)
     cells_per_tree = len(frame.y) * options.mtry
     threads = thread_count(num_threads, options.num_trees * cells_per_tree)
@@ -51,9 +53,19 @@ def _plan(
     criterion, targets, n_classes, order_by = response.forest_growth(frame, response.scored(frame))
     if order_by is not None:
         targets = targets._replace(order_by=sorted_numbers(order_by))
+    settings = forest_settings(table, options)._replace(criterion=criterion, n_classes=n_classes)
+    chances, share = response.forest_sampling(frame)
+    fraction, chances = options.sample_fraction * share, checked_chances(chances)
+    sampling = fraction, options.replace, chances, frame.groups
+    n_classes = len(frame.schema.response.classes or ())
+    return ForestPlan(
+        table, targets, settings, n_classes, *sampling, response.keeps_totals, options.honest
+    )
+
+
+def forest_settings(table: SortedTable, options: ForestOptions) -> Settings:
+    n_terms, n_rows = table.values.shape
     settings = Settings(
-        criterion,
-        n_classes,
         min_count=options.min_bucket,
         min_size=options.min_node_size + 1,
         max_depth=options.max_depth,
@@ -61,17 +73,14 @@ def _plan(
         resampled=True,
         mtry=options.mtry,
         drawable=table.varying_terms(),
-        sort_below=len(frame.y) if len(frame.columns) >= SORTING_RATIO * options.mtry > 0 else 0,
+        sort_below=n_rows if n_terms >= SORTING_RATIO * options.mtry > 0 else 0,
     )
     if settings.sort_below:
         _ = table.ranks  # Once, before the threads want them.
-    chances, share = response.forest_sampling(frame)
-    sampling = options.sample_fraction * share, options.replace, _checked(chances), frame.groups
-    n_classes = len(frame.schema.response.classes or ())
-    return ForestPlan(table, targets, settings, n_classes, *sampling, response.keeps_totals)
+    return settings
 
 
-def _checked(chances: FloatArray | None) -> FloatArray | None:
+def checked_chances(chances: FloatArray | None) -> FloatArray | None:
     if chances is None or chances.min() == chances.max():
         return None
     chances = chances / weight_unit(chances)

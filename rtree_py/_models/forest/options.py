@@ -3,7 +3,13 @@
 import math
 from typing import NamedTuple
 
-from ..common.arguments import terms_to_try
+from ..._frame import Frame
+from ..common.arguments import number, terms_to_try
+
+# Honest leaves are noisy already, and what their intervals miss is bias. So, as in grf, a split
+# draws this many more terms.
+HONEST_EXTRA_TERMS = 20
+FEWEST_HONEST_UNITS = 4
 
 
 class ForestOptions(NamedTuple):
@@ -15,9 +21,23 @@ class ForestOptions(NamedTuple):
     replace: bool
     sample_fraction: float
     quantiles: bool = False
+    honest: bool = False
 
 
-def checked_mtry(mtry: object, n_terms: int, n_varying: int) -> int:
+def checked_mtry(mtry: object, n_terms: int, n_varying: int, honest: bool = False) -> int:
     """A node that drew only constant terms would stay a leaf, so they count for nothing."""
-    count = math.isqrt(n_varying) if mtry is None else terms_to_try(mtry, n_terms)
+    default = math.ceil(n_varying**0.5) + HONEST_EXTRA_TERMS if honest else math.isqrt(n_varying)
+    count = default if mtry is None else terms_to_try(mtry, n_terms)
     return min(count, n_varying)
+
+
+def honest_fraction(sample_fraction: object, frame: Frame) -> float:
+    """Check that the rows can be halved, and halved again."""
+    count, units = len(frame.y), "rows"
+    if frame.groups is not None:
+        count, units = frame.groups.max() + 1, "groups"
+    if count < FEWEST_HONEST_UNITS:
+        raise ValueError(f"honest trees need at least {FEWEST_HONEST_UNITS} {units}, not {count}")
+    if sample_fraction is None:
+        return 0.5
+    return number("an honest forest's sample_fraction", sample_fraction, 0, 0.5, above=True)

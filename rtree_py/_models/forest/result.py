@@ -18,7 +18,7 @@ from ..._core.runtime.thread_team import Team
 from ..._core.survival.curves import neighbours_survival
 from ..._frame import Frame, Schema
 from ..._report import Report, format_number
-from ..common.arguments import flag, number, whole_number
+from ..common.arguments import flag, number, one_of, whole_number
 from ..common.dependence import Grid, average_leaves
 from ..common.model import Ensemble, Rows, split_shares, sum_by_term
 from ..common.saved_trees import needs_refit
@@ -29,6 +29,7 @@ from ..responses.numbers import Numbers
 from ..tree.options import TreeControl, TreeOptions
 from ..tree.result import TreeFit
 from .calibration import CALIBRATION_ROWS, GRID, Calibration
+from .confidence import HonestTrees, interval
 from .leaf_rows import LeafRows, Summarise
 from .options import ForestOptions
 from .out_of_bag import OutOfBag, OutOfBagScores
@@ -95,7 +96,7 @@ class ForestFit(Ensemble, SurvivalMethods):
             if n_unscored:
                 left_out = f"{n_unscored} of {n_rows}, which were in every bag; grow more trees"
                 fields.append(("Rows left out of the OOB scores", left_out))
-        return Report("Random forest", fields)
+        return Report("Honest random forest" if self._options.honest else "Random forest", fields)
 
     def _bags(self, purpose: str) -> OutOfBag:
         self._frame_for(purpose)
@@ -243,11 +244,16 @@ class ForestFit(Ensemble, SurvivalMethods):
         wanted = [number("quantiles", each, 0, 1) for each in given]
         return self._quantiles(newdata, wanted, flag("calibrate", calibrate))
 
-    def predict_interval(self, newdata: Any = None, *, level: float = 0.9) -> pd.DataFrame:
+    def predict_interval(
+        self, newdata: Any = None, *, level: float = 0.9, kind: str = "prediction"
+    ) -> pd.DataFrame:
         """An interval that holds a new response with probability `level`.
 
         Its ends are calibrated quantiles, so it is wider where the response is noisier. A forest
         that is loaded from a file must have been grown with ``quantiles=True``.
+
+        With ``kind="confidence"``, an honest forest gives an interval for the mean response, or for
+        the probability of the second of two classes. It does not allow for the forest's smoothing.
 
         Returns
         -------
@@ -261,6 +267,8 @@ class ForestFit(Ensemble, SurvivalMethods):
         >>> forest.predict_interval({"times": [5]}).columns.tolist()
         ['lower', 'upper']
         """
+        if one_of("kind", kind, "prediction", "confidence") == "confidence":
+            return self._confidence_interval(newdata, level)
         tail = (1 - number("level", level, 0, 1, above=True, below=True)) / 2
         if not isinstance(self._response, Numbers):
             raise ValueError(f"predict_interval needs plain numbers, not {self._response.kind}")
@@ -269,6 +277,19 @@ class ForestFit(Ensemble, SurvivalMethods):
         if self._calibration is None:
             raise needs_refit("predict_interval", "the calibration of its quantiles")
         return self._quantiles(newdata, [tail, 1 - tail], True).set_axis(["lower", "upper"], axis=1)
+
+    def _confidence_interval(self, newdata: Any, level: float) -> pd.DataFrame:
+        if not self._options.honest or self._forest.n_classes > 2:
+            raise ValueError("kind='confidence' needs honest=True, and no more than two classes")
+        rows = self._rows(newdata)
+        masks = self._bags("this").masks if newdata is None else None
+        values, threads = rows.columns.snapshot(Team()), self._threads(np.inf)
+        found = HonestTrees(self._forest.trees).estimate(values, threads, masks, with_errors=True)
+        ends = interval(found[0], found[1], level)
+        if not isinstance(self._response, Numbers):
+            ends = ends.clip(0, 1 if self._forest.n_classes else np.inf)
+        ends = self._response.with_offset(ends, rows.offset)
+        return pd.DataFrame(ends.T, rows.index, ["lower", "upper"])
 
     @cached_property
     def _leaf_rows(self) -> LeafRows:

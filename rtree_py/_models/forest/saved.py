@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.forest.forest import Forest
 from ..._frame import Schema
-from ..._storage import LARGEST, Entries, Section, as_array
+from ..._storage import LARGEST, Added, Entries, Section, as_array
 from ..common.saved_form import SavedForm, Shared
 from ..common.saved_trees import LARGEST_WEIGHT, read_trees, write_trees
 from ..common.training import refuse_class_offset
@@ -27,6 +27,7 @@ OPTIONS = Entries(
     max_depth=int | None,
     replace=bool,
     sample_fraction=float,
+    honest=Added(bool, False),
 )
 
 

@@ -31,6 +31,7 @@ cdef class Criterion:
     cdef Py_ssize_t n_classes
     cdef double min_count, min_weight
     cdef int direction  # 1 if the right side's mean may not be lower, -1 if not higher, or 0.
+    cdef bint limits_sides  # A side needs more than `min_count` rows: see `items_needed`.
     cdef Searched node
     cdef int64_t unchecked  # For `tick`: a search may take far more steps than it has rows.
     cdef list memory
@@ -56,6 +57,10 @@ cdef class Criterion:
         self, const Items* items, const Entry* entries, Py_ssize_t n, Totals* totals
     ) noexcept nogil
     cdef void join(self, const Totals* first, const Totals* second, Totals* both) noexcept nogil
+    cdef Py_ssize_t items_needed(
+        self, const Items* items, const Entry* entry, Py_ssize_t step, Py_ssize_t n,
+        const Entry* held, Py_ssize_t n_held,
+    ) noexcept nogil
     cdef double gain_of(self, const Totals* left) noexcept nogil
     cdef double rate_block(
         self, const Items* items, const Entry* entries, Py_ssize_t first, Py_ssize_t n,

@@ -75,6 +75,15 @@ cdef class Criterion:
         both.weight, both.count = first.weight + second.weight, first.count + second.count
         both.sum = first.sum + second.sum
 
+    cdef Py_ssize_t items_needed(
+        self, const Items* items, const Entry* entry, Py_ssize_t step, Py_ssize_t n,
+        const Entry* held, Py_ssize_t n_held,
+    ) noexcept nogil:
+        """If `limits_sides`: how many of `n` items from one end a side needs, beside those `held`.
+
+        It is above `n` if they are not enough.
+        """
+
     cdef double gain_of(self, const Totals* left) noexcept nogil:
         """The gain of parting `left` from the rest of the node."""
 
