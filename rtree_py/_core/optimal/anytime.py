@@ -15,7 +15,7 @@ import numpy as np
 from ..nodes.store import IntArray, Tree, Trees
 from ..runtime.thread_team import Team
 from .branches import branches_of, join, leaf, sends_left, top_of
-from .exact import lined_up_terms, search
+from .exact import large_factors, search
 from .problem import Measured, Problem
 
 FURTHEST_REACH = 6  # Only a tiny table gets further, and there the full search is as quick.
@@ -28,7 +28,9 @@ FAINT = 1e-6
 class Found(NamedTuple):
     tree: Tree
     finished: bool
-    lined_up: list[int]  # The factors whose subsets were not all tried.
+    # The factors whose subsets were not all tried.
+    lined_up: tuple[int, ...]
+    left_out: tuple[int, ...]
 
 
 class Improver:
@@ -99,16 +101,17 @@ def best_tree(problem: Problem, deadline: float, team: Team, tick: Callable[[], 
     """The best tree that is found by the `deadline`, on the monotonic clock."""
     improver = Improver(problem, team, deadline, tick)
     tree, rows, depth = improver.greedy, np.arange(len(problem.weights)), improver.max_depth
-    lined_up = lined_up_terms(problem) if depth else []
+    lined_up, left_out = large_factors(problem, tree) if depth else ((), ())
+    improver.problem = problem._replace(left_out=left_out)
     for improver.reach in range(2, min(depth, FURTHEST_REACH + 1)):
         for improver.with_rivals in False, True:
             tree = improver.improve(tree, rows, depth, deadline)
     if not improver.has_time(deadline, len(rows)):
-        return Found(problem.describe(tree), False, lined_up)
+        return Found(problem.describe(tree), False, lined_up, left_out)
     best, finished = improver.solve(tree, rows, depth, deadline)
     if best.n_leaves == 1 or not (lined_up or 0 < best.loss < FAINT * best.root_loss):
-        return Found(best.tree, finished, lined_up)
+        return Found(best.tree, finished, lined_up, left_out)
     # On its own rows, a branch is searched on their scale, and with their order of the levels.
     improver.reach = depth
     tree = improver.improve_branches(best.tree, rows, depth, deadline)
-    return Found(problem.describe(tree), finished, lined_up)
+    return Found(problem.describe(tree), finished, lined_up, left_out)

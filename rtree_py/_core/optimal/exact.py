@@ -18,14 +18,22 @@ SHARED_CELLS = 20_000  # Below this, a search of depth 2 ends before other threa
 MOST_COPIED_CELLS = 1 << 27
 
 
-def lined_up_terms(problem: Problem) -> list[int]:
-    """The unordered factors with too many levels in these rows to try every subset."""
-    suspects = np.flatnonzero(
-        (problem.terms.kinds == FACTOR) & (problem.terms.n_levels > MOST_LEVELS)
-    )
-    return [
-        term for term in suspects.tolist() if _present(problem.values[term]).sum() > MOST_LEVELS
-    ]
+def large_factors(problem: Problem, greedy: Trees) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Of the factors with too many levels to try every subset: those to line up, and to leave out.
+
+    Lined up by their responses, hundreds of levels fit noise better than real terms fit anything.
+    The greedy tree guards against that, so a factor that it guards and does not use is left out.
+    """
+    suspects = (problem.terms.kinds == FACTOR) & (problem.terms.n_levels > MOST_LEVELS)
+    lined_up: list[int] = []
+    left_out: list[int] = []
+    for term in np.flatnonzero(suspects).tolist():
+        n_levels = _present(problem.values[term]).sum()
+        if n_levels > (problem.settings.guard_above or np.inf) and not greedy.usage[0][term]:
+            left_out.append(term)
+        elif n_levels > MOST_LEVELS:
+            lined_up.append(term)
+    return tuple(lined_up), tuple(left_out)
 
 
 def search(
@@ -38,7 +46,10 @@ def search(
     is_factor = problem.terms.kinds == FACTOR
     values = problem.values.copy() if is_factor.any() else problem.values
     for term in np.flatnonzero(is_factor):
-        values[term], is_factor[term] = _recoded(problem, values[term])
+        if term in problem.left_out:
+            values[term] = 0
+        else:
+            values[term], is_factor[term] = _recoded(problem, values[term])
     order = sort_columns(values, np.full(n_terms, NUMBER, np.uint8), team)
     objective = objective_of(problem)
     threads = team.size if depth > 2 or values.size >= SHARED_CELLS else 1

@@ -27,6 +27,7 @@ class Problem(NamedTuple):
     weights: FloatArray  # In the loss, counts included.
     costs: FloatArray | None  # True classes by predicted, each row's least being 0; or squares.
     k: float
+    left_out: tuple[int, ...] = ()  # Factors that only the greedy tree may split on.
 
     def take(self, rows: IntArray) -> "Problem":
         if len(rows) == len(self.weights):

@@ -45,7 +45,8 @@ def optimal_tree(
     The best tree has the least sum of squares, or the least weight of misclassified rows, plus
     `k` for each leaf. Of equally good trees it is the smallest. Every cut of a number or an
     ordered factor is tried, with missing values on either side, and every subset of an unordered
-    factor of up to 10 levels. A larger factor is cut with its levels in the order of the response.
+    factor of up to 10 levels. A larger factor is cut with its levels in the order of the response;
+    one of over 32 levels, which could fit any noise, only if the greedy tree uses it.
 
     Parameters
     ----------
@@ -113,7 +114,7 @@ def optimal_tree(
         frame = snapshot(frame, team)
         table = SortedTable(matrix_of(frame), terms_of(frame.schema), UNSORTED)
         found = plan.find(table, frame.counts, None, started, team, Seconds(started, advance).tick)
-    search = search._replace(finished=found.finished, lined_up=tuple(found.lined_up))
+    search = Search(search.k, time_limit, found.finished, found.lined_up, found.left_out)
     options = options._replace(search=search)
     return TreeFit(frame.schema, call, frame, num_threads, found.tree, options, response=response)
 

@@ -112,6 +112,16 @@ def test_a_factor_of_many_levels_is_named_and_not_proven(response):
     assert best.summary().search[1].endswith("order of the response: shop")
 
 
+def test_hundreds_of_meaningless_levels_do_not_win(tmp_path):
+    data = friedman(600)
+    data["customer"] = pd.Categorical(np.random.default_rng(1).integers(300, size=len(data)))
+    rt.optimal_tree("y ~ .", data, max_depth=2).save(tmp_path / "best.rtree")
+    best = rt.load(tmp_path / "best.rtree")
+    assert str(best) == str(rt.optimal_tree("y ~ . - customer", data, max_depth=2))
+    assert not best.proven
+    assert best.summary().search[1].endswith("were tried: customer")
+
+
 @pytest.mark.parametrize(("max_depth", "classes"), [(5, False), (5, True), (40, False)])
 def test_a_search_cut_short_beats_the_greedy_tree(max_depth, classes, steady_clock):
     data = friedman(5000)
