@@ -1,5 +1,5 @@
 # Runs of a term's splits that are yet to be tried, and the queue that they wait in.
-# A factor's splits have no order in which neighbours bound one another, so each must be tried.
+# A factor's splits are numbered instead; neighbours in that order do not bound one another.
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -16,6 +16,7 @@ cdef struct Interval:
     int64_t first
     int64_t last
     # Lower bounds. A side's cost only rises as it gains rows, so these hold for every split,
+    double floor  # On both sides together.
     double left_floor
     double right_floor
     # and these, where each side is at its largest.

@@ -20,7 +20,7 @@ it meets them. So its tree does not depend on the threads, or on the limit that 
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, ldexp
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -38,6 +38,7 @@ import numpy as np
 cdef enum:
     # Trials differ in length, so each thread needs several in a round to stay busy.
     TURNS_PER_ROUND = 4
+    FEW_SUBSETS = 8  # So few are tried sooner than bounded.
 
 cdef double SUBSETS = 1 << MOST_LEVELS
 
@@ -113,12 +114,14 @@ cdef class Search:
     cdef int queue_term(self, Py_ssize_t term) except -1 nogil:
         cdef const Entry* entries = column(self.node, term)
         cdef double leaf = self.stumps.rows.leaf_cost
-        cdef Interval span = Interval(0, term, 0, False, 1, 0, leaf, leaf, leaf, leaf)
-        cdef Py_ssize_t i, n = self.node.n, n_present = count_present(entries, n)
+        cdef Interval span = Interval(0, term, 0, False, 1, 0, 0, leaf, leaf, leaf, leaf)
+        cdef Py_ssize_t i, n = self.node.n, n_levels = 1, n_present = count_present(entries, n)
         if self.stumps.rows.is_factor[term]:
             for i in range(1, n):
-                if is_cut(entries, i):
-                    span.last = 2 * span.last + 1
+                n_levels += is_cut(entries, i)
+            span.last = (1 << n_levels - 1) - 1
+            if span.last >= FEW_SUBSETS + 2 * self.trials_at_once():
+                span.priority = span.floor = self.factor_floor(term, n_levels)
             return push(self.queue, &span)
         span.last = min(n_present, n - 1)
         push(self.queue, &span)
@@ -126,6 +129,25 @@ cdef class Search:
             span.missing_left, span.last = 1, n_present - 1
             push(self.queue, &span)
         return 0
+
+    cdef double factor_floor(self, Py_ssize_t term, Py_ssize_t n_levels) except? -1 nogil:
+        """No two subsets of levels lose less than a tree for each level does."""
+        cdef double total = 0, leaf = self.stumps.rows.leaf_cost
+        cdef Py_ssize_t i, level, lane, step = self.trials_at_once()
+        cdef Split alone = Split(term, True, False, 0)
+        for level in range(n_levels):
+            alone.position, lane = 1 << level, level % step
+            if self.depth > 2:
+                total += self.solve_side(&alone, LEFT, leaf, self.best, False)
+                continue
+            if lane == 0:
+                clear_marks(self.node, self.stumps.sides)
+            mark(self.node, &alone, LEFT, self.stumps.sides, 1 << lane)
+            if lane == step - 1 or level == n_levels - 1:
+                self.stumps.find(self.node, self.stumps.rows.n_terms, False, False)
+                for i in range(lane + 1):
+                    total += self.stumps.found[LEFT][i].cost
+        return total - ldexp(n_levels * leaf, self.depth - 1)  # Less their charges for leaves.
 
     cdef Py_ssize_t trials_at_once(self) noexcept nogil:
         return self.stumps.n_trials if self.depth == 2 else 1
@@ -143,7 +165,7 @@ cdef class Search:
         self.trials.length = 0
         while self.queue.length and self.trials.length < wanted:
             span[0] = pop(self.queue)
-            if span.left_floor + span.right_floor > self.ceiling(span):
+            if max(span.floor, span.left_floor + span.right_floor) > self.ceiling(span):
                 continue
             entries, is_factor = column(self.node, span.term), self.stumps.rows.is_factor[span.term]
             if not is_factor:
@@ -165,7 +187,7 @@ cdef class Search:
         if trial.split.is_factor:
             # A run of cuts this long would have a bound this far below the trial's cost.
             before.priority = (left + right) * (1 - (after.last - before.first) / SUBSETS)
-            after.priority = before.priority
+            after.priority = before.priority = max(before.priority, before.floor)
         else:
             before.right_floor = max(before.right_floor, right)
             before.left_at_last = left - stakes[row_of(entries[before.last])]

@@ -34,8 +34,8 @@ cdef inline int64_t levels_sent_left(Node node, const Split* split) noexcept nog
     cdef const Entry* entries = column(node, split.term)
     cdef int64_t ranks = 0, levels = split.position
     cdef Py_ssize_t i
-    for i in range(1, node.n):
-        if is_cut(entries, i):
+    for i in range(1, node.n + 1):
+        if i == node.n or is_cut(entries, i):
             ranks |= (levels & 1) << rank_of(entries[i - 1])
             levels >>= 1
     return ranks

@@ -46,6 +46,17 @@ def test_every_subset_of_ten_levels_and_missing_is_tried():
     assert_best(data, {"max_depth": 1, "mincut": 14, "k": 0, "weights": ones, "counts": ones})
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_factor_is_ruled_out_only_where_no_subset_could_win(seed):
+    random, n = np.random.default_rng(seed), 90
+    level, x = random.integers(6, size=n), random.integers(4, size=n)
+    y = x + seed % 3 * (level % 2) + random.normal(size=n) / 4
+    data = pd.DataFrame({"x": x, "level": pd.Categorical(level), "y": y})
+    ones = np.ones(n)
+    options = {"max_depth": 2 + seed % 2, "mincut": 3, "k": seed // 3 / 2}
+    assert_best(data, options | {"weights": ones, "counts": ones})
+
+
 def errors(data, **options):
     fit = rt.optimal_tree("y ~ .", data, mincut=1, time_limit=None, num_threads=1, **options)
     return loss_of(fit, data)
