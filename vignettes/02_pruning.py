@@ -66,6 +66,32 @@ print(f"{pruned.deviance():.0f} after three")
 # The first cut removes just 1% of the deviance, and the next two remove all the rest. Pruning keeps
 # that first cut because it judges a split by everything that grew beneath it.
 #
+# ## When pruning is not enough
+#
+# That took some luck. Pruning can only remove splits, so the first cut had to fall in the right
+# place by itself. Add two columns of noise, and one of them looks better than the middle of the
+# board. The tree must then repair that mistake on both sides. `optimal_tree` is not greedy: it
+# chooses all the splits together, and [proves](../docs/optimal-trees.md) that no tree of that depth
+# does better.
+
+# %% With two columns of noise, the greedy tree misses the squares and the optimal tree finds them
+noisy = board.assign(z1=random.random(400), z2=random.random(400))
+greedy = rt.tree("y ~ .", noisy, max_depth=2, mindev=0)
+best = rt.optimal_tree("y ~ .", noisy, max_depth=2)
+print(best)
+print(best.summary().search[0])
+repaired = rt.cv_tree(rt.tree("y ~ .", noisy, mindev=0), seed=1).best_tree
+print(f"Grown out and pruned, the greedy tree has {repaired.n_leaves} leaves")
+
+_, axes = plt.subplots(1, 2, figsize=(9, 4.2), sharey=True)
+for ax, name, fit in zip(axes, ["Greedy", "Optimal"], [greedy, best], strict=True):
+    for label, rows in noisy.groupby(fit.predict(), observed=False):
+        ax.scatter(rows.x1, rows.x2, s=12, label=f"predicted {label}")
+    ax.set(xlabel="x1", title=f"{name}, depth 2: {rt.misclass_tree(fit):.0f} errors")
+axes[0].set_ylabel("x2")
+axes[1].legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+# %% [markdown]
 # ## The weakest link
 #
 # Charge a price *k* for each leaf, and look for the subtree with the least deviance plus charges.
