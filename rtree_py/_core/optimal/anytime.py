@@ -7,6 +7,7 @@ a rival: the first split of its best shallow tree, with new branches grown and i
 """
 
 from collections.abc import Callable
+from itertools import product
 from time import monotonic
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from .exact import large_factors, search
 from .problem import Measured, Problem
 
 FURTHEST_REACH = 6  # Only a tiny table gets further, and there the full search is as quick.
+TINY_CELLS, TINY_DEPTH = 1000, 4  # Up to these, the passes would take longer than the full search.
 DEEPEST_VISIT = 100  # The passes recurse, and a greedy tree may be thousands deep.
 LEAST_SHARE = 0.03  # Seconds. Shared any finer, the time would be gone before a search began.
 # Once outliers are split off, what is left can be lost in the rounding of the whole table's loss.
@@ -103,8 +105,9 @@ def best_tree(problem: Problem, deadline: float, team: Team, tick: Callable[[], 
     tree, rows, depth = improver.greedy, np.arange(len(problem.weights)), improver.max_depth
     lined_up, left_out = large_factors(problem, tree) if depth else ((), ())
     improver.problem = problem._replace(left_out=left_out)
-    for improver.reach in range(2, min(depth, FURTHEST_REACH + 1)):
-        for improver.with_rivals in False, True:
+    if problem.values.size > TINY_CELLS or depth > TINY_DEPTH:
+        reaches = range(2, min(depth, FURTHEST_REACH + 1))
+        for improver.reach, improver.with_rivals in product(reaches, (False, True)):
             tree = improver.improve(tree, rows, depth, deadline)
     if not improver.has_time(deadline, len(rows)):
         return Found(problem.describe(tree), False, lined_up, left_out)
@@ -114,4 +117,5 @@ def best_tree(problem: Problem, deadline: float, team: Team, tick: Callable[[], 
     # On its own rows, a branch is searched on their scale, and with their order of the levels.
     improver.reach = depth
     tree = improver.improve_branches(best.tree, rows, depth, deadline)
+    finished &= improver.has_time(deadline)
     return Found(problem.describe(tree), finished, lined_up, left_out)

@@ -20,7 +20,9 @@ def assert_best(data, options):
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_small_tables_of_every_kind_equal_brute_force(seed):
+def test_small_tables_of_every_kind_equal_brute_force(seed, monkeypatch):
+    if seed % 2:  # As on a larger table, cheaper passes come first.
+        monkeypatch.setattr(anytime, "TINY_CELLS", 0)
     assert_best(*random_problem(seed))
 
 
@@ -94,7 +96,7 @@ def test_ties_fall_the_same_way_for_any_threads_and_any_start(seed, monkeypatch)
     alone = str(rt.optimal_tree(formula, data, **options, num_threads=1))
     monkeypatch.setattr("rtree_py._models.common.running.CELLS_PER_THREAD", 1)
     monkeypatch.setattr(exact, "SHARED_CELLS", 0)
-    monkeypatch.setattr(anytime, "FURTHEST_REACH", 0)
+    monkeypatch.setattr(anytime, "TINY_CELLS", 0)
     assert str(rt.optimal_tree(formula, data, **options, num_threads=3)) == alone
 
 
