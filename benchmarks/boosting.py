@@ -31,6 +31,18 @@ def xg_boost(table, trees, leaves):
     return lambda: kind(n_estimators=trees, learning_rate=0.1, max_bin=255, **options).fit(x, y)
 
 
+def ours_by_itself(table):
+    return lambda: rt.boost("y ~ .", table, num_threads=THREADS)
+
+
+def cat_boost(table):
+    import catboost
+
+    kind = catboost.CatBoostClassifier if has_classes(table) else catboost.CatBoostRegressor
+    x, y = split_xy(table)
+    return lambda: kind(thread_count=THREADS, verbose=0, allow_writing_files=False).fit(x, y)
+
+
 def predicting(table, fit):
     return partial(fit(table, 1000, 7)().predict, split_xy(table)[0])
 
@@ -50,6 +62,15 @@ CASES = [
         "predict 20,640 rows",
         california,
         {name: partial(predicting, fit=fit) for name, fit in LIBRARIES.items()},
+    ),
+    *(
+        Case(
+            f"defaults, {n_rows:,} x 20, {response}",
+            partial(friedman, n_rows, n_classes=n_classes),
+            {"rtree_py": ours_by_itself, "CatBoost": cat_boost},
+        )
+        for response, n_classes in (("numbers", 0), ("two classes", 2))
+        for n_rows in (2_000, 20_000, 200_000)
     ),
 ]
 

@@ -44,6 +44,8 @@ RECIPES = {
     100_000: Recipe(10, 2, 255, (Shape(31, 0.5, False), Shape(5, 0.4, False))),
     np.inf: Recipe(10, 1, 255, (Shape(63, 0.5, False), Shape(7, 0.4, False))),
 }
+# With more terms times classes than this, a short table saves time by fewer folds and bins.
+WIDE, WIDE_FOLDS, WIDE_BINS = 500, 4, 12
 FEWEST_GROUP_FOLDS = 6  # A few groups would be a poor judge, however many rows they have.
 # Leaves of few rows under a penalty did better on real tables than larger leaves without one.
 BAG_FRACTION, MIN_BUCKET, L2_ROWS = 0.8, 2, 4
@@ -53,7 +55,11 @@ RACE_ROWS = 1_200  # The race skips the folds that it does not need to hold out 
 AIMED_STAGES, LEAST_SHRINKAGE, MOST_STAGES = 250, 0.02, 700
 # Each fold goes at least this far past the race's best, as its own curve may dip early by chance.
 OVERSHOOT = 1.2
-EVIDENCE = 1.5  # In standard errors, the held-out gain that a model needs over the constant.
+# So that a handful of rows cannot decide, none judges with over 10 times the fifth largest weight.
+HEAVY_RANK, HEAVY_RATIO = 5, 10
+# Over the constant, a model must gain t standard errors on n rows, with t^2 this much of log(n): t
+# is 1.5 for 20 rows and 2.4 for 2,000. As in the BIC, chance passes less often as rows are added.
+EVIDENCE = 0.75
 
 
 class Chosen(NamedTuple):
@@ -62,13 +68,18 @@ class Chosen(NamedTuple):
     held_out: HeldOut
 
 
-def _recipe(n_rows: int) -> Recipe:
-    return next(recipe for limit, recipe in RECIPES.items() if n_rows < limit)
+def _recipe(problem: Problem) -> Recipe:
+    n_rows = len(problem.sample.observed.y)
+    recipe = next(recipe for limit, recipe in RECIPES.items() if n_rows < limit)
+    if len(problem.terms.kinds) * problem.loss.n_outputs > WIDE and recipe.n_folds > WIDE_FOLDS:
+        max_bins = min(recipe.max_bins, WIDE_BINS + n_rows // 20)
+        return Recipe(WIDE_FOLDS, WIDE_FOLDS, max_bins, recipe.shapes)
+    return recipe
 
 
-def default_folds(y: FloatArray, groups: Codes | None, random: np.random.Generator) -> Codes:
+def default_folds(problem: Problem, groups: Codes | None, random: np.random.Generator) -> Codes:
     """Each row's fold, or -1 if it is never held out."""
-    n_parts, n_folds, *_ = _recipe(len(y))
+    y, (n_parts, n_folds, *_) = problem.sample.observed.y, _recipe(problem)
     if groups is not None:
         return even_folds(y, groups, max(n_folds, FEWEST_GROUP_FOLDS), random)
     parts = even_folds(y, None, n_parts, random)
@@ -93,11 +104,12 @@ def even_folds(
 
 def candidates(problem: Problem, written: Mapping[str, Any]) -> list[BoostOptions]:
     observed, n_terms = problem.sample.observed, len(problem.terms.kinds)
-    recipe, has_bins = _recipe(len(observed.y)), written.get("max_bins", True) is not None
+    recipe, has_bins = _recipe(problem), written.get("max_bins", True) is not None
+    dispersion = problem.loss.on(observed, problem.loss.best_constant(observed)).dispersion()
     shared = BoostOptions(
         bag_fraction=BAG_FRACTION,
         min_bucket=MIN_BUCKET,
-        l2=L2_ROWS * observed.typical_weight * problem.weight_unit,
+        l2=float(f"{L2_ROWS * dispersion:.2g}") * observed.typical_weight * problem.weight_unit,
         max_bins=recipe.max_bins,
     )
     shapes = [
@@ -125,6 +137,8 @@ def choose(
     problem = folds.problem
     # From its own start, a fold that lacks a class would drag that class's mean score far down.
     folds = folds._replace(start=problem.loss.best_constant(problem.sample.observed))
+    if (weights := problem.sample.observed.weights) is not None:
+        folds = folds._replace(heaviest=HEAVY_RATIO * np.sort(weights)[-HEAVY_RANK:][0])
     racers = [replace(each, shrinkage=RACE_SHRINKAGE, num_trees=RACE_STAGES) for each in shapes]
     curves = [total_losses(fits) for fits in run.fit(race_folds(folds), racers, 0)]
     winner = int(np.argmin([curve.min() for curve in curves]))
@@ -150,7 +164,7 @@ def or_constant(chosen: Chosen, problem: Problem, groups: Codes | None) -> Chose
     if groups is not None and held.positions is not None:
         gains = np.asarray(np.bincount(groups[held.positions], gains), np.float64)
     gains /= np.abs(gains).max() or 1  # Or their squares could overflow.
-    if gains.mean() > EVIDENCE * gains.std() / np.sqrt(len(gains)):
+    if gains.mean() > gains.std() * np.sqrt(EVIDENCE * np.log(len(gains)) / len(gains)):
         return chosen
     n_terms, weight = len(problem.terms.kinds), problem.sample.observed.total_weight
     boosted = Boosted.constant(start, loss, n_terms, weight)

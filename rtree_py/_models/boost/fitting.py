@@ -197,7 +197,7 @@ def _folds(
             raise ValueError(f"cv_folds is {cv_folds}, but rand gives {codes.max() + 1} folds")
         return Folds(problem, codes, seed)
     if given["num_trees"] is None:
-        return Folds(problem, default_folds(frame.y, frame.groups, random), seed)
+        return Folds(problem, default_folds(problem, frame.groups, random), seed)
     if frame.groups is not None or given["executor"] is not None:
         raise ValueError("groups and executor are for the folds, so they need cv_folds")
     return None

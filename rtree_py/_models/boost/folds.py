@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,13 +31,20 @@ class Folds(NamedTuple):
     seed: int
     validation: Sample | None = None
     start: FloatArray | None = None  # By default, each fit starts from its own best constant.
+    heaviest: float | None = None  # No row that is held out weighs more than this.
 
     @property
     def n_folds(self) -> int:
         return max(int(self.codes.max()) + 1, 1)
 
     def held_out(self, fold: int) -> Sample:
-        return self.validation or self.problem.sample.take(self.codes == fold)
+        return self.validation or self.take_held_out(self.codes == fold)
+
+    def take_held_out(self, rows: Any) -> Sample:
+        values, observed = self.problem.sample.take(rows)
+        if observed.weights is not None and self.heaviest is not None:
+            observed = observed._replace(weights=np.minimum(observed.weights, self.heaviest))
+        return Sample(values, observed)
 
     def fitted(self, fold: int) -> Sample:
         sample = self.problem.sample
@@ -148,10 +155,5 @@ def score_held_out(
     if folds.validation:
         return HeldOut(folds.validation, parts[0], None, losses, [parts[0].shape[1]])
     positions = np.concatenate([np.flatnonzero(folds.codes == fold) for fold in range(len(parts))])
-    return HeldOut(
-        folds.problem.sample.take(positions),
-        np.hstack(parts),
-        positions,
-        losses,
-        [part.shape[1] for part in parts],
-    )
+    sizes = [part.shape[1] for part in parts]
+    return HeldOut(folds.take_held_out(positions), np.hstack(parts), positions, losses, sizes)

@@ -115,6 +115,20 @@ def test_the_weights_scale_does_not_matter():
     assert_allclose(small.predict(), large.predict())
 
 
+def test_one_heavy_row_does_not_choose_the_model():
+    table = smooth(300)
+    boosted = rt.boost(FORMULA, table, weights=np.where(table.index == 5, 1e9, 1))
+    assert abs(boosted.predict() - table["mean"]).median() < 0.25
+
+
+@pytest.mark.parametrize("distribution", ["poisson", "tweedie"])
+def test_the_units_of_an_amount_hardly_matter(distribution):
+    table = smooth(300).assign(y=lambda rows: np.exp(rows["y"]))
+    for unit in 1e-6, 1e6:
+        boosted = rt.boost(FORMULA, table.assign(y=unit * table["y"]), distribution=distribution)
+        assert abs(boosted.predict(type="link") - np.log(unit) - table["mean"]).median() < 0.25
+
+
 def test_outliers_do_not_hide_the_median():
     table = smooth(400)
     table.loc[::50, "y"] = 1e9

@@ -75,6 +75,19 @@ cdef class Loss:
             self.total_from(first, errors + <Py_ssize_t>first)
         return losses[:self.n_rows]
 
+    def dispersion(self):
+        """The squared gradients over the Hessians: about 1, unless the response has units."""
+        cdef double weight, gradient, squares = 0, hessians = 0
+        cdef Py_ssize_t i
+        if self.hessians == NULL:
+            return 1.0
+        self.row_losses()
+        for i in range(self.n_outputs * self.n_rows):
+            weight = 1 if self.weights == NULL else self.weights[i % self.n_rows]
+            gradient = self.targets[i] * self.hessians[i]
+            squares, hessians = squares + gradient * gradient / weight, hessians + self.hessians[i]
+        return squares / hessians
+
     def attach(self, observed, scores):
         """A loss that keeps more for each row, such as the order of its times, adds that here."""
         self.memory, self.n_rows = [observed, scores], len(observed.y)
