@@ -26,6 +26,7 @@ from ..common.training import refuse_pass
 from .entrants import BASELINE, Entrant, entrants_of
 from .judges import ClassJudge, Judge, NumberJudge
 from .result import Comparison
+from .survival import SurvivalJudge
 
 DEFAULT_FOLDS = 10
 
@@ -144,6 +145,8 @@ def compare(
 def _judge_of(frame: Frame, distribution: str | None) -> Judge:
     if frame.schema.response.classes is not None:
         return ClassJudge(frame)
+    if frame.schema.response.is_survival:
+        return SurvivalJudge(frame)
     return NumberJudge(frame, distribution)
 
 

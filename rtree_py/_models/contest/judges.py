@@ -18,8 +18,7 @@ from ..common.folds import Codes
 from ..common.model import Model
 from ..common.training import target_of, weight_unit
 from ..responses.base import EPS
-from ..responses.counts import Counts
-from ..responses.counts import _deviances as unit_deviances
+from ..responses.counts import Counts, unit_deviances
 from ..tree.result import TreeFit
 
 Mask = NDArray[np.bool_]

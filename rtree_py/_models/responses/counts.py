@@ -149,7 +149,7 @@ class Counts(Response):
         rates, exposure = tree.value[rows.ends], 1.0 if rows.exposure is None else rows.exposure
         surplus: FloatArray = (rows.y - rates) * exposure
         if type == "deviance":
-            return np.sign(surplus) * np.sqrt(_deviances(rows.y, rates) * exposure)
+            return np.sign(surplus) * np.sqrt(unit_deviances(rows.y, rates) * exposure)
         return surplus / np.sqrt(rates * exposure) if type == "pearson" else surplus
 
     def forest_node_size(self, frame: Frame) -> int:
@@ -157,14 +157,8 @@ class Counts(Response):
         return max(min(math.ceil(EVENTS_TO_SPLIT * rows_per_event), len(frame.y) // 20), 5)
 
     def finish_forest(self, forest: Forest) -> Forest:
-        """Each tree's root is its prior."""
-        assert forest.totals is not None
-        events, exposure = forest.totals.T
-        roots, sizes = forest.trees.starts[:-1], np.diff(forest.trees.starts)
-        priors = np.repeat(events[roots] / exposure[roots], sizes)
         leaves = np.flatnonzero(forest.trees.nodes["offset"] == 0)
-        rates = _shrink(events[leaves], exposure[leaves], 1.0, priors[leaves])
-        forest.trees.nodes["cut"][leaves] = rates
+        forest.trees.nodes["cut"][leaves] = forest_rates(forest, leaves)
         return forest
 
     def forest_tree(self, forest: Forest, index: int) -> Tree:
@@ -173,7 +167,7 @@ class Counts(Response):
         return self._shrunken(tree, tree.weight, tree.deviance, *totals.T)
 
     def error(self, fitted: FloatArray, scored: Scored, weights: FloatArray | None) -> float:
-        deviances = product(_deviances(scored.y, fitted), scored.exposure)
+        deviances = product(unit_deviances(scored.y, fitted), scored.exposure)
         return float(np.average(np.asarray(deviances), weights=weights))
 
     def leaf_losses(self, forest: Forest, y: FloatArray) -> LeafLosses:
@@ -196,6 +190,15 @@ class Counts(Response):
         )
 
 
+def forest_rates(forest: Forest, nodes: IntArray | slice = slice(None)) -> FloatArray:
+    """Each tree's root is its prior."""
+    assert forest.totals is not None
+    events, exposure = forest.totals.T
+    roots, sizes = forest.trees.starts[:-1], np.diff(forest.trees.starts)
+    priors = np.repeat(events[roots] / exposure[roots], sizes)
+    return _shrink(events[nodes], exposure[nodes], 1.0, priors[nodes])
+
+
 def _shrink(events: FloatArray, exposure: FloatArray, one_event: float, prior: Any) -> FloatArray:
     """A sample without any event has a prior of 0, and keeps the least rate."""
     rates: FloatArray = prior * (events + one_event) / (prior * exposure + one_event)
@@ -208,7 +211,7 @@ def _misfit(events: FloatArray, exposure: Any, rates: FloatArray) -> FloatArray:
     return misfit
 
 
-def _deviances(observed: FloatArray, rates: FloatArray) -> FloatArray:
+def unit_deviances(observed: FloatArray, rates: FloatArray) -> FloatArray:
     """For each unit of exposure."""
     best = _misfit(observed, 1.0, np.maximum(observed, RATES[0]))
     return np.maximum(_misfit(observed, 1.0, rates) - best, 0)

@@ -134,6 +134,23 @@ def test_counts_are_scored_by_deviance_against_one_rate(table, in_partials):
     np.testing.assert_allclose(contest.predictions["constant"], expected)
 
 
+def test_survival_is_scored_as_if_no_row_were_censored():
+    random, n = np.random.default_rng(0), 6000
+    x = random.integers(0, 2, n)
+    lives = np.ceil(random.exponential(np.where(x, 2, 8)))  # Whole days, so that many times tie.
+    ends = np.ceil(random.exponential(8, n))
+    table = pd.DataFrame({"x": x, "time": np.minimum(lives, ends), "died": lives <= ends})
+    models = {"tree": rt.tree, "forest": FOREST, "boost": partial(BOOST, shrinkage=0.5)}
+    contest = rt.compare(models, "Surv(time, died) ~ x", table, K=3, seed=1)
+    times = table["time"].quantile(0.9) * (np.arange(30) + 0.5) / 30
+    is_alive, scores = lives[:, None] > times, contest.to_frame()
+    assert scores.loc["constant", "loss"] == pytest.approx(is_alive.var(axis=0).mean(), rel=0.03)
+    best = np.mean([is_alive[x == each].var(axis=0) for each in (0, 1)])
+    np.testing.assert_allclose(scores.loc[list(models), "loss"], best, rtol=0.03)
+    whole = rt.tree("Surv(time, died) ~ x", table).concordance()
+    np.testing.assert_allclose(scores["concordance"], [whole] * 3 + [0.5], atol=0.005)
+
+
 def test_models_of_one_quantile_are_scored_on_it(table):
     upper = partial(BOOST, distribution="quantile", alpha=0.9)
     contest = rt.compare({"upper": upper}, "y ~ x", table, K=3, seed=1)
