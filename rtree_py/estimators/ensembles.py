@@ -44,6 +44,7 @@ class _Forest(_Ensemble):
     _: KW_ONLY
     mtry: float | None = None
     min_node_size: int | None = None
+    tune: bool = False
     min_bucket: int = 1
     max_depth: int | None = None
     replace: bool = True

@@ -21,6 +21,7 @@ from ..responses.registry import learn_response
 from .growing import grow_forest
 from .options import ForestOptions, checked_mtry, honest_fraction
 from .result import ForestFit
+from .tuning import tuned
 
 
 def random_forest(
@@ -30,6 +31,7 @@ def random_forest(
     num_trees: int = 500,
     mtry: float | None = None,
     min_node_size: int | None = None,
+    tune: bool = False,
     min_bucket: int = 1,
     max_depth: int | None = None,
     replace: bool | None = None,
@@ -61,6 +63,9 @@ def random_forest(
     min_node_size : int, optional
         A node splits only if it holds more draws than this: 5, or 1 for classes. For counts, it
         is by default the number of rows that hold about 20 events.
+    tune : bool
+        Choose whichever of `mtry` and `min_node_size` is left out, by out-of-bag loss. It takes
+        up to three times as long.
     min_bucket : int
         The fewest draws in a leaf.
     max_depth : int, optional
@@ -114,6 +119,7 @@ def random_forest(
         survival=True,
     )
     response = learn_response(frame, distribution).with_costs(frame, None, class_weights)
+    tune, lacks_node_size = flag("tune", tune), min_node_size is None
     if min_node_size is None:
         min_node_size = response.forest_node_size(frame)
     if replace is None:
@@ -139,8 +145,12 @@ def random_forest(
         number("sample_fraction", sample_fraction, 0, 1, above=True),
         bool(quantiles),
         bool(honest),
+        tuned_mtry=tune and mtry is None,
+        tuned_node_size=tune and lacks_node_size,
     )
+    random = generator(seed)
     with progress_bar(progress, options.num_trees, "trees") as advance:
+        options = tuned(frame, table, response, options, random, num_threads, executor)
         running = num_threads, executor, advance
-        forest, out_of_bag = grow_forest(frame, table, response, options, generator(seed), *running)
+        forest, out_of_bag = grow_forest(frame, table, response, options, random, *running)
     return ForestFit(frame.schema, call, frame, num_threads, forest, options, response, out_of_bag)

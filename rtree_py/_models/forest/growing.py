@@ -35,7 +35,7 @@ def grow_forest(
 ) -> tuple[Forest, OutOfBag]:
     seeds = random.integers(2**64, size=options.num_trees, dtype=np.uint64)
     seeds = paired(seeds) if options.honest else seeds
-    plan = _plan(frame, table, response, options)
+    plan = forest_plan(frame, table, response, options)
     cells_per_tree = len(frame.y) * options.mtry
     threads = thread_count(num_threads, options.num_trees * cells_per_tree)
     joiner = ForestJoiner(options.num_trees)
@@ -47,7 +47,7 @@ def grow_forest(
     return forest, OutOfBag(forest, frame, response, plan.weights, oob_masks, seeds, threads)
 
 
-def _plan(
+def forest_plan(
     frame: Frame, table: SortedTable, response: Response, options: ForestOptions
 ) -> ForestPlan:
     criterion, targets, n_classes, order_by = response.forest_growth(frame, response.scored(frame))

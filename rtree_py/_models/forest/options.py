@@ -22,6 +22,8 @@ class ForestOptions(NamedTuple):
     sample_fraction: float
     quantiles: bool = False
     honest: bool = False
+    tuned_mtry: bool = False
+    tuned_node_size: bool = False
 
 
 def checked_mtry(mtry: object, n_terms: int, n_varying: int, honest: bool = False) -> int:

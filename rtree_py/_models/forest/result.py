@@ -82,8 +82,11 @@ class ForestFit(Ensemble, SurvivalMethods):
             ("Number of trees", str(self.num_trees)),
             ("Sample size", str(self._out_of_bag.n_rows)),
             ("Number of independent variables", str(len(self._schema.terms))),
-            ("Mtry", str(self.mtry)),
-            ("Target node size", str(self.min_node_size)),
+            ("Mtry", str(self.mtry) + " (tuned)" * self._options.tuned_mtry),
+            (
+                "Target node size",
+                str(self.min_node_size) + " (tuned)" * self._options.tuned_node_size,
+            ),
             ("Splitrule", self._response.split_rule),
         ]
         n_rows, n_unscored = self._out_of_bag.n_rows, self._out_of_bag.n_unscored

@@ -28,6 +28,8 @@ OPTIONS = Entries(
     replace=bool,
     sample_fraction=float,
     honest=Added(bool, False),
+    tuned_mtry=Added(bool, False),
+    tuned_node_size=Added(bool, False),
 )
 
 
