@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._frame import Frame
 from ..boost.fitting import boost
+from ..causal.result import CausalFit
 from ..common.model import Model
 
 BASELINE = "constant"
@@ -59,6 +60,11 @@ class Entrant:
             )
         if not isinstance(fit, Model):
             return
+        if isinstance(fit, CausalFit):
+            raise TypeError(
+                f"models[{self.name!r}] predicts a treatment's effect, which no held-out row "
+                "shows; check it with its calibration_test()"
+            )
         own, common = fit._schema.response, frame.schema.response
         if own.name != common.name:
             raise ValueError(

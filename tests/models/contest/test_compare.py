@@ -258,6 +258,7 @@ def test_it_prints_draws_and_pickles(table):
         ({"a": lambda f, d: rt.tree("abs(y) ~ x", d)}, {}, "left side"),
         ({"a": lambda f, d: rt.tree(f, d)}, {"weights": "w"}, "cannot be given the weights"),
         ({"a": partial(rt.tree, mincut=-1)}, {}, "model 'a', on fold 1"),
+        ({"a": partial(rt.causal_forest, treatment="w", num_trees=100)}, {}, "treatment's effect"),
         ({"a": rt.tree}, {"K": 1}, "K must be at least 2"),
         ({"a": rt.tree}, {"K": 5, "rand": "my fold"}, "rand gives 3"),
         ({"a": rt.tree}, {"K": 5, "groups": "my fold"}, "only 3 groups"),
