@@ -106,7 +106,7 @@ def build_frame(
     rows, schema, predictors, y, status, offset = _code_usable_rows(
         formula, plan, rows, scope, reserved, na_action
     )
-    index = rows.pick(table.index).view()
+    index = rows.pick(table.index)
     for argument in amounts:
         amounts[argument] = rows.pick(amounts[argument]).copy()
         check_amounts(amounts[argument], index, argument, whole=argument == "counts")

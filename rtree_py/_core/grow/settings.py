@@ -23,10 +23,7 @@ ENSEMBLE_LEVELS = 16
 class Terms(NamedTuple):
     kinds: NDArray[np.uint8]
     n_levels: IntArray  # 0 for a number.
-
-    @property
-    def max_levels(self) -> int:
-        return int(self.n_levels.max(initial=0))
+    max_levels: int
 
     def guarded(self, above: int | None) -> BoolArray | None:
         """Which terms are unordered factors of more levels than this; None if none is."""
@@ -91,7 +88,7 @@ class Settings(NamedTuple):
 
 def sorted_numbers(values: FloatArray) -> SortedTable:
     """A table of one column."""
-    terms = Terms(np.full(1, NUMBER, np.uint8), np.zeros(1, np.int64))
+    terms = Terms(np.full(1, NUMBER, np.uint8), np.zeros(1, np.int64), 0)
     column = np.ascontiguousarray(values)[None]
     return SortedTable(column, terms, sort_columns(column, terms.kinds, ALONE))
 

@@ -109,12 +109,16 @@ def take_rows(data: Any, rows: Positions) -> Any:
 def _pandas_columns(data: pd.DataFrame) -> tuple[list[Any], list[Any]]:
     """A Series for each column costs more than a small fit, so many numbers come as one matrix."""
     n_rows, n_columns = data.shape
-    dtypes = data.dtypes.tolist() if n_rows <= _SHORT and n_columns > _FEW else []
+    if n_columns <= _FEW:
+        columns = list(data.items())
+        return [label for label, _ in columns], [_series_array(column) for _, column in columns]
+    dtypes = data.dtypes.tolist() if n_rows <= _SHORT else []
     numeric = [at for at, t in enumerate(dtypes) if isinstance(t, np.dtype) and t.kind in "biuf"]
     mixed = len(numeric) < n_columns
     if not numeric or (mixed and len(numeric) < max(_FEW_AMONG_OTHERS, n_columns // 2)):
-        columns = list(data.items())
-        return [label for label, _ in columns], [_series_array(column) for _, column in columns]
+        numbered = data.copy(deep=False)  # Each Series looks its label up, which is slow in text.
+        numbered.columns = pd.RangeIndex(n_columns)
+        return data.columns.tolist(), [_series_array(column) for _, column in numbered.items()]
     matrix = (data.take(numeric, axis=1) if mixed else data).to_numpy(FLOAT).T
     arrays: list[Any] = [None] * n_columns
     for at, values in zip(numeric, matrix, strict=True):

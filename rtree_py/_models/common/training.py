@@ -23,11 +23,11 @@ def cells_of(frame: Frame) -> int:
 
 def terms_of(schema: Schema) -> Terms:
     kinds = np.full(len(schema.terms), NUMBER, np.uint8)
-    n_levels = np.zeros(len(kinds), np.int64)
+    n_levels, most = np.zeros(len(kinds), np.int64), 0
     for position, term in schema.converted_terms().items():
         kinds[position] = KINDS.get(term.kind, NUMBER)
-        n_levels[position] = len(term.levels)
-    return Terms(kinds, n_levels)
+        n_levels[position], most = len(term.levels), max(most, len(term.levels))
+    return Terms(kinds, n_levels, most)
 
 
 def snapshot(frame: Frame, team: Team) -> Frame:

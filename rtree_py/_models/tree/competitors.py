@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..._core.data.presort import sort_columns
-from ..._core.grow.settings import ALONE, SortedTable, Terms
+from ..._core.grow.settings import ALONE, SortedTable
 from ..._core.nodes.store import Tree
 from ..._frame import Frame
 from ..._report.labels import describe_splits
@@ -41,7 +41,11 @@ def competing_splits(
     for position, term in enumerate(frame.schema.terms):
         only = slice(position, position + 1)
         order = sort_columns(values[only], terms.kinds[only], ALONE)
-        table = SortedTable(values[only], Terms(terms.kinds[only], terms.n_levels[only]), order)
+        table = SortedTable(
+            values[only],
+            terms._replace(kinds=terms.kinds[only], n_levels=terms.n_levels[only]),
+            order,
+        )
         stump, gain = plan.stump(table, frame.counts, reaching)
         if len(stump.nodes) > 1:
             sides = describe_splits(stump, replace(frame.schema, terms=[term]), ROOT)
