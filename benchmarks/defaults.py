@@ -6,6 +6,7 @@ them. Times are processor seconds on one thread, to fit and predict. The tables 
 
 import argparse
 import time
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -119,6 +120,7 @@ def score(model, pairs):
 
 
 def main():
+    warnings.filterwarnings("ignore", "Levels never seen")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(TABLES))
     parser.add_argument("--folds", type=int, default=3, help="use only so many, to time sooner")

@@ -46,7 +46,9 @@ RECIPES = {
 }
 # With more terms times classes than this, a short table saves time by fewer folds and bins.
 WIDE, WIDE_FOLDS, WIDE_BINS = 500, 4, 12
-FEWEST_GROUP_FOLDS = 6  # A few groups would be a poor judge, however many rows they have.
+# Even a long table holds out every row in turn if a tenth would be a poor judge: if its rows come
+# in groups, or few of them have an event or an unusual response.
+WHOLE_FOLDS, FEW_EVENTS = 6, 1_000
 # Leaves of few rows under a penalty did better on real tables than larger leaves without one.
 BAG_FRACTION, MIN_BUCKET, L2_ROWS = 0.8, 2, 4
 RACE_SHRINKAGE, RACE_STAGES = 0.35, 80
@@ -57,9 +59,9 @@ AIMED_STAGES, LEAST_SHRINKAGE, MOST_STAGES = 250, 0.02, 700
 OVERSHOOT = 1.2
 # So that a handful of rows cannot decide, none judges with over 10 times the fifth largest weight.
 HEAVY_RANK, HEAVY_RATIO = 5, 10
-# Over the constant, a model must gain t standard errors on n rows, with t^2 this much of log(n): t
-# is 1.5 for 20 rows and 2.4 for 2,000. As in the BIC, chance passes less often as rows are added.
-EVIDENCE = 0.75
+# Over the constant, a model must gain t standard errors on n rows. As in the BIC, t^2 grows with
+# log(n), from t = 1.5 for 20 rows up to 2, which about one table of pure noise in twenty passes.
+EVIDENCE, MOST_EVIDENCE = 0.75, 4
 
 
 class Chosen(NamedTuple):
@@ -79,9 +81,12 @@ def _recipe(problem: Problem) -> Recipe:
 
 def default_folds(problem: Problem, groups: Codes | None, random: np.random.Generator) -> Codes:
     """Each row's fold, or -1 if it is never held out."""
-    y, (n_parts, n_folds, *_) = problem.sample.observed.y, _recipe(problem)
-    if groups is not None:
-        return even_folds(y, groups, max(n_folds, FEWEST_GROUP_FOLDS), random)
+    observed, (n_parts, n_folds, *_) = problem.sample.observed, _recipe(problem)
+    y, events = observed.y, observed.status
+    if events is None:
+        events = y != np.partition(y, len(y) // 2)[len(y) // 2]
+    if groups is not None or (n_folds < n_parts and np.count_nonzero(events) < FEW_EVENTS):
+        return even_folds(y, groups, max(n_folds, WHOLE_FOLDS), random)
     parts = even_folds(y, None, n_parts, random)
     return np.where(parts < n_folds, parts, -1)
 
@@ -140,9 +145,9 @@ def choose(
     if (weights := problem.sample.observed.weights) is not None:
         folds = folds._replace(heaviest=HEAVY_RATIO * np.sort(weights)[-HEAVY_RANK:][0])
     racers = [replace(each, shrinkage=RACE_SHRINKAGE, num_trees=RACE_STAGES) for each in shapes]
-    curves = [total_losses(fits) for fits in run.fit(race_folds(folds), racers, 0)]
+    curves = [total_losses(fits)[1:] for fits in run.fit(race_folds(folds), racers, 0)]
     winner = int(np.argmin([curve.min() for curve in curves]))
-    distance = RACE_SHRINKAGE * int(curves[winner].argmin())  # Stages times their shrinkage.
+    distance = RACE_SHRINKAGE * (int(curves[winner].argmin()) + 1)  # Stages times their shrinkage.
     if shrinkage is None:
         shrinkage, most = float(f"{max(distance / AIMED_STAGES, LEAST_SHRINKAGE):.2g}"), MOST_STAGES
     else:  # Very short steps need more of them.
@@ -155,6 +160,13 @@ def choose(
     return Chosen(boosted, replace(options, num_trees=len(boosted)), held_out)
 
 
+def whole_folds(folds: Folds) -> Folds:
+    random = np.random.default_rng(folds.seed)
+    return folds._replace(
+        codes=even_folds(folds.problem.sample.observed.y, None, WHOLE_FOLDS, random)
+    )
+
+
 def or_constant(chosen: Chosen, problem: Problem, groups: Codes | None) -> Chosen:
     """The best of many stages gains a little by chance. If that is all, give the constant."""
     held, start, loss = chosen.held_out, chosen.boosted.start, problem.loss
@@ -164,7 +176,10 @@ def or_constant(chosen: Chosen, problem: Problem, groups: Codes | None) -> Chose
     if groups is not None and held.positions is not None:
         gains = np.asarray(np.bincount(groups[held.positions], gains), np.float64)
     gains /= np.abs(gains).max() or 1  # Or their squares could overflow.
-    if gains.mean() > gains.std() * np.sqrt(EVIDENCE * np.log(len(gains)) / len(gains)):
+    # Rows that are both fitted and held out count twice in a chance gain.
+    overlap = 0 if held.positions is None else len(held.positions) / len(problem.sample.observed.y)
+    t_squared = min(EVIDENCE * np.log(len(gains)), MOST_EVIDENCE) * (1 + overlap) / 2
+    if gains.mean() > gains.std() * np.sqrt(t_squared / len(gains)):
         return chosen
     n_terms, weight = len(problem.terms.kinds), problem.sample.observed.total_weight
     boosted = Boosted.constant(start, loss, n_terms, weight)

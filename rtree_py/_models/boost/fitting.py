@@ -18,7 +18,7 @@ from ..common.folds import Codes, assign_folds
 from ..common.running import CELLS_PER_THREAD, progress_bar, team_for, thread_count
 from ..common.training import refuse_pass
 from ..responses.survival import Survival
-from .choosing import candidates, choose, default_folds, or_constant, race_folds
+from .choosing import candidates, choose, default_folds, or_constant, race_folds, whole_folds
 from .folds import Folds, HeldOut, Runner, score_held_out, total_losses
 from .intervals import Residuals
 from .options import BoostOptions, written_options
@@ -156,6 +156,9 @@ def boost(
     run = Runner(num_threads, executor)
     if folds is not None and num_trees is None:
         fit = _set_itself(folds, written, frame.groups, run, progress)
+        if len(fit.boosted) == 1 and not folds.validation and folds.codes.min() < 0:
+            folds = whole_folds(folds)  # A faint signal may show on all the rows.
+            fit = _set_itself(folds, written, None, run, progress)
     else:
         fit = _as_written(problem, BoostOptions(**written), folds, seed, run, progress)
     judged = residuals = None

@@ -92,6 +92,13 @@ def test_pure_noise_gives_the_constant(n_rows, response):
     )
 
 
+@pytest.mark.parametrize("response", ["I(0.08 * a + noise)", "a + 2 * noise > 6.3"])
+def test_a_faint_signal_in_a_long_table_is_found(response):
+    normal = np.random.default_rng(0).normal(size=(20_000, 3))
+    table = pd.DataFrame(normal, columns=["a", "b", "noise"])
+    assert rt.boost(f"{response} ~ a + b", table).predict(type="link").corr(table["a"]) > 0.6
+
+
 def test_twenty_rows_are_enough_for_a_clear_signal():
     x = np.linspace(0, 1, 20)
     assert np.corrcoef(rt.boost("y ~ x", {"x": x, "y": x}).predict(), x)[0, 1] > 0.98
