@@ -10,6 +10,7 @@ from .columns.tables import Table, open_table, take_rows
 from .columns.vectors import FloatArray
 from .expressions.expression import Call, Column, Constant, Expression, OwnCall
 from .frame import Frame, build_frame
+from .messages import suggestion
 from .outcome import Outcome
 from .parse.objects import FormulaLike, formula_text, quoted
 from .schema import NewRows, Schema
@@ -40,5 +41,6 @@ __all__ = [
     "formula_text",
     "open_table",
     "quoted",
+    "suggestion",
     "take_rows",
 ]

@@ -21,10 +21,16 @@ def listing(values: Sequence[object], limit: int = 5) -> str:
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit} more"
 
 
+def outside_caller(depth: int) -> tuple[FrameType | None, int]:
+    """The first frame outside this package, at least `depth` calls above the caller; its depth."""
+    frame: FrameType | None = sys._getframe(1)
+    for _ in range(depth):
+        frame = frame and frame.f_back
+    while frame and frame.f_globals.get("__name__", "").startswith("rtree_py."):
+        frame, depth = frame.f_back, depth + 1
+    return frame, depth
+
+
 def warn_caller(message: str) -> None:
     """Warn at the first line outside this package, however deep the call."""
-    level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__name__", "").startswith("rtree_py."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(message, stacklevel=outside_caller(0)[1] + 1)

@@ -1,21 +1,19 @@
 """The caller's names, from which a formula takes its own functions and constants."""
 
-import sys
 from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
+from .messages import outside_caller
+
 
 def caller_scope() -> Mapping[str, Any]:
-    """The locals and globals of whoever called the function that calls this one.
+    """The locals and globals of the user's call to the function that calls this one.
 
     Nothing built from a formula holds on to the result: only the values it names are kept.
     """
-    try:
-        frame = sys._getframe(2)
-    except ValueError:  # Called straight from C, as the target of a bare thread is.
-        return {}
-    return ChainMap(frame.f_locals, frame.f_globals)
+    frame, _ = outside_caller(2)  # There is none for the target of a bare thread.
+    return {} if frame is None else ChainMap(frame.f_locals, frame.f_globals)
 
 
 class ScopedFormula(str):

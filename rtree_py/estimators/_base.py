@@ -1,9 +1,10 @@
 """From scikit-learn's X and y to a formula and a table, and from a model back to arrays."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import Enum
-from typing import Any, Self
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import narwhals
 import numpy as np
@@ -17,8 +18,10 @@ from .._core.data.columns import Columns
 from .._core.nodes.store import FloatArray, IntArray, largest_class
 from .._core.survival.concordance import concordance
 from .._frame import Table, open_table
+from .._models.common.keywords import names_its_keywords
 from .._models.common.model import Model, Rows
 
+Kind = TypeVar("Kind")
 NOT_NUMBERS = str, bytes, Enum, date, timedelta, type(pd.NA)
 
 
@@ -116,6 +119,14 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         return tags
+
+
+@dataclass_transform(kw_only_default=True)
+def parameters(estimator: type[Kind]) -> type[Kind]:
+    """Write the constructor from the class's fields. scikit-learn prints and compares it itself."""
+    dataclass(repr=False, eq=False, kw_only=True)(estimator)
+    estimator.__init__ = names_its_keywords(estimator.__init__)  # type: ignore[method-assign]
+    return estimator
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]

@@ -1,7 +1,7 @@
 """Boosting. Its arguments are those of the function that fits it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,15 @@ from numpy.typing import NDArray
 from .._core.nodes.store import FloatArray, largest_class
 from .._core.predict.predict import find_nodes
 from .._models.boost.fitting import boost
-from ._base import Classifier, Regressor
+from ._base import Classifier, Regressor, parameters
 from .ensembles import _Ensemble
 
 
-@dataclass(repr=False, eq=False)
+@parameters
 class _Boost(_Ensemble):
     _function = boost
 
-    num_trees: int | None = None
-    _: KW_ONLY
+    num_trees: int | None = field(default=None, kw_only=False)
     interaction_depth: int | None = None
     shrinkage: float | None = None
     bag_fraction: float | None = None
@@ -52,7 +51,7 @@ class _Boost(_Ensemble):
         return (self.model_._linked(scores) for scores in self._staged_scores(X))
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
+@parameters
 class BoostRegressor(_Boost, Regressor):
     """:func:`rtree_py.boost` for numbers, with `random_state` for its `seed`.
 
@@ -85,7 +84,7 @@ class BoostRegressor(_Boost, Regressor):
         return self._staged_fits(X)
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
+@parameters
 class BoostClassifier(_Boost, Classifier):
     """:func:`rtree_py.boost` for classes, with `random_state` for its `seed`.
 

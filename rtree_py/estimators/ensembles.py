@@ -1,7 +1,7 @@
 """Forests and BART. Their arguments are those of the functions that fit them."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import field
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -15,7 +15,7 @@ from .._frame import Table
 from .._models.bart.fitting import bart
 from .._models.common.model import Model
 from .._models.forest.fitting import random_forest
-from ._base import Classifier, Estimator, Regressor
+from ._base import Classifier, Estimator, Regressor, parameters
 
 
 class _Ensemble(Estimator):
@@ -35,13 +35,11 @@ class _Ensemble(Estimator):
         return function(formula, table, weights=weights, seed=seed, progress=False, **arguments)
 
 
-# This writes the constructor; scikit-learn prints and compares its estimators itself.
-@dataclass(repr=False, eq=False)
+@parameters
 class _Forest(_Ensemble):
     _function = random_forest
 
-    num_trees: int = 500
-    _: KW_ONLY
+    num_trees: int = field(default=500, kw_only=False)
     mtry: float | None = None
     min_node_size: int | None = None
     tune: bool = False
@@ -65,6 +63,7 @@ class _Forest(_Ensemble):
         return find_nodes(trees, rows.columns, self.model_._threads(len(rows.index) * len(trees))).T
 
 
+@parameters
 class ForestRegressor(_Forest, Regressor):
     """:func:`rtree_py.random_forest` for numbers, with `random_state` for its `seed`.
 
@@ -79,7 +78,7 @@ class ForestRegressor(_Forest, Regressor):
     """
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
+@parameters
 class ForestClassifier(_Forest, Classifier):
     """:func:`rtree_py.random_forest` for classes, with `random_state` for its `seed`.
 
@@ -95,13 +94,12 @@ class ForestClassifier(_Forest, Classifier):
     class_weight: Any = None
 
 
-@dataclass(repr=False, eq=False)
+@parameters
 class _Bart(_Ensemble):
     _function = bart
     _importance_kind = "splits"
 
-    num_trees: int = 200
-    _: KW_ONLY
+    num_trees: int = field(default=200, kw_only=False)
     num_draws: int = 1000
     burn_in: int = 100
     thin: int = 1
@@ -116,6 +114,7 @@ class _Bart(_Ensemble):
     num_threads: int | None = None
 
 
+@parameters
 class BartRegressor(_Bart, Regressor):
     """:func:`rtree_py.bart` for numbers, with `random_state` for its `seed`.
 
@@ -130,6 +129,7 @@ class BartRegressor(_Bart, Regressor):
     """
 
 
+@parameters
 class BartClassifier(_Bart, Classifier):
     """:func:`rtree_py.bart` for two classes, with `random_state` for its `seed`.
 

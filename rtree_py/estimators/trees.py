@@ -1,7 +1,6 @@
 """Single trees, with scikit-learn's arguments and its scale of pruning."""
 
 import math
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -20,10 +19,10 @@ from .._models.responses.registry import learn_response
 from .._models.tree.fitting import fit_tree
 from .._models.tree.options import TreeControl, TreeOptions
 from .._models.tree.result import TreeFit
-from ._base import Classifier, Estimator, Regressor
+from ._base import Classifier, Estimator, Regressor, parameters
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
+@parameters
 class _Tree(Estimator):
     _criteria: ClassVar[tuple[str, ...]]
 
@@ -124,6 +123,7 @@ def _row_count(name: str, value: object, least: int, n_rows: int) -> int:
     return max(math.ceil(number(name, value, 0, 1, above=True) * n_rows), least)
 
 
+@parameters
 class TreeRegressor(_Tree, Regressor):
     """A regression tree that grows out, as scikit-learn's ``DecisionTreeRegressor`` does.
 
@@ -162,7 +162,7 @@ class TreeRegressor(_Tree, Regressor):
     _criteria = ("squared_error",)
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
+@parameters
 class TreeClassifier(_Tree, Classifier):
     """A classification tree that grows out, as scikit-learn's ``DecisionTreeClassifier`` does.
 

@@ -80,7 +80,7 @@ cdef class Booster:
         """A Newton step can overshoot."""
         cdef Py_ssize_t output, halvings = 0
         cdef double kept
-        while self.total > before * (1 + ROUNDING) and halvings <= MOST_HALVINGS:
+        while self.total > before + ROUNDING * abs(before) and halvings <= MOST_HALVINGS:
             kept = 0.5 if halvings < MOST_HALVINGS else 0
             self.update(kept - 1)
             for output in range(self.loss.n_outputs):

@@ -13,6 +13,7 @@ from ..._core.bart.inputs import ChainInputs
 from ..._core.nodes.store import FloatArray, IntArray, Trees, concatenate
 from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..common.arguments import Seed, describe_call, generator, one_of
+from ..common.keywords import names_its_keywords
 from ..common.running import Advance, progress_bar, run_batches, team_for, thread_count
 from ..common.training import cells_of, snapshot
 from .options import BartOptions
@@ -24,6 +25,7 @@ WORK_PER_STEP = 10**8
 LEAST_ROWS = 2000  # Below this, a tree's update costs about the same.
 
 
+@names_its_keywords
 def bart(
     formula: FormulaLike,
     data: Any,

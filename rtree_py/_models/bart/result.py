@@ -17,7 +17,8 @@ from ..._frame import Frame, Schema
 from ..._report import Report, format_number
 from ..common.arguments import number, one_of
 from ..common.dependence import Grid, average_leaves, average_linked, mean_offset
-from ..common.model import Ensemble, Rows, split_shares
+from ..common.ensemble import Ensemble
+from ..common.model import Rows, split_shares
 from ..common.running import run_batches
 from ..common.saved_trees import needs_refit
 from .options import BartOptions

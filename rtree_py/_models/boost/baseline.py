@@ -20,10 +20,12 @@ class Baseline(NamedTuple):
         assert isinstance(loss, Coxph)
         return cls(*loss.breslow())
 
+    def at(self, times: FloatArray) -> FloatArray:
+        return np.append(0.0, self.hazards)[np.searchsorted(self.times, times, side="right")]
+
     def curves(self, risks: FloatArray, times: FloatArray) -> FloatArray:
-        hazards = np.append(0, self.hazards)[np.searchsorted(self.times, times, side="right")]
         with np.errstate(over="ignore"):
-            curves: FloatArray = np.exp(np.multiply.outer(-risks, hazards))
+            curves: FloatArray = np.exp(np.multiply.outer(-risks, self.at(times)))
         return curves
 
     def write(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from ..._core.nodes.store import FloatArray
 from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..common.arguments import Seed, describe_call, generator
 from ..common.folds import Codes, assign_folds
+from ..common.keywords import names_its_keywords
 from ..common.running import CELLS_PER_THREAD, progress_bar, team_for, thread_count
 from ..common.training import refuse_pass
 from ..responses.survival import Survival
@@ -26,6 +27,7 @@ from .problem import Problem, new_sample, pose
 from .result import BoostFit, BoostRecord, HeldOutRecord
 
 
+@names_its_keywords
 def boost(
     formula: FormulaLike,
     data: Any,

@@ -16,11 +16,13 @@ from ..._frame import Frame, Outcome, Schema, Term
 from ..._report import Report, format_number
 from ..common.arguments import number, whole_number
 from ..common.dependence import Grid, average_leaves, average_linked, mean_offset
-from ..common.model import Ensemble, Rows, split_shares
+from ..common.ensemble import Ensemble
+from ..common.model import Rows, split_shares
 from ..common.saved_trees import needs_refit
 from ..common.survival import SurvivalMethods
 from ..common.training import terms_of
 from ..responses.base import Response
+from ..responses.counts import count_residuals
 from ..tree.options import TreeControl, TreeOptions
 from ..tree.result import TreeFit
 from .baseline import Baseline
@@ -123,6 +125,16 @@ class BoostFit(Ensemble, SurvivalMethods):
             return self._saved_baseline
         scores = self._scores(self._rows(None), self._default_trees)
         return Baseline.of(self._training_sample("predict_survival").observed, scores)
+
+    def _residuals(self, frame: Frame, type: str) -> FloatArray:
+        if frame.status is not None:
+            expected = self._training_fits() * self._baseline.at(frame.y)
+            return count_residuals(frame.status.astype(np.float64), expected, type)
+        if self.distribution == "poisson":
+            return count_residuals(frame.y, self._training_fits(), type)
+        if type != "usual" and self.classes is None and self.distribution != "gaussian":
+            raise ValueError(f"distribution={self.distribution!r} has only type='usual'")
+        return super()._residuals(frame, type)
 
     def _survival_curves(self, rows: Rows | None, times: FloatArray) -> FloatArray:
         return self._baseline.curves(self._fitted(rows or self._rows(None)), times)

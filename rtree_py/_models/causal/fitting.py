@@ -17,6 +17,7 @@ from ..common.arguments import (
     optional_whole_number,
     whole_number,
 )
+from ..common.keywords import names_its_keywords
 from ..common.running import progress_bar, team_for, thread_count
 from ..common.training import (
     cells_of,
@@ -40,6 +41,7 @@ LEAST_UNEXPLAINED = 1e-3
 SURPRISE = 5  # Standard errors between the treatments and their known propensities.
 
 
+@names_its_keywords
 def causal_forest(
     formula: FormulaLike,
     data: Any,

@@ -13,7 +13,8 @@ from ..._frame import Frame, Schema, caller_scope
 from ..._report import Report, format_number
 from ..common.arguments import number, one_of
 from ..common.dependence import Grid
-from ..common.model import Ensemble, Rows, split_shares
+from ..common.ensemble import Ensemble
+from ..common.model import Rows, split_shares
 from ..common.training import matrix_of
 from ..forest.confidence import interval
 from .growing import EffectForest
@@ -353,6 +354,9 @@ class CausalFit(Ensemble):
         names = [f"{name} = {arm}" for arm in arms]
         rows = study.propensity, study.treatment == 1, study.weights
         return _plots.plot_overlap(*rows, names, study.limits, ax)
+
+    def _residuals(self, frame: Frame, type: str) -> NoReturn:
+        raise ValueError("a causal forest has no residuals, since no row shows its own effect")
 
     def _importance(self, kind: str) -> FloatArray:
         trees = self._forest.trees

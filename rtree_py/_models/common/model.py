@@ -15,7 +15,7 @@ from ..._core.nodes.store import FloatArray
 from ..._core.nodes.tree_sum import TreeSum
 from ..._core.runtime.thread_team import Team
 from ..._frame import Frame, Schema
-from ..._report import DIALECTS, Report, to_sql
+from ..._report import DIALECTS, to_sql
 from ..explain.explanation import Explanation
 from ..explain.scores import explain_rows, explained_classes, mean_absolute_values
 from ..responses.base import Response
@@ -163,6 +163,33 @@ class Model(ReadOnly, ABC):
         positions = self._response.decide(fitted)
         positions[np.isnan(fitted[:, 0])] = -1
         return pd.Series(response.labels(positions), index, name=response.name, copy=False)
+
+    def residuals(self, type: str = "usual") -> "pd.Series[float]":
+        """The training rows' residuals; a forest's are out of bag.
+
+        Parameters
+        ----------
+        type : {"usual", "pearson", "deviance"}
+            For regression all three are the response less the fit. For classes, with p the
+            fitted share of the row's own class, they are R's: 1 if the row is misclassified,
+            ``(1 - p) / p``, and ``-2 * log(p)``. For counts and times to an event they are the
+            observed less the expected events, and the Pearson and deviance residuals of a GLM.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> float(rt.tree("Species ~ .", rt.datasets.load("iris")).residuals().sum())
+        4.0
+        """
+        one_of("type", type, "usual", "pearson", "deviance")
+        frame = self._frame_for("residuals")
+        return pd.Series(self._residuals(frame, type), frame.index.view(), name="residual")
+
+    def _residuals(self, frame: Frame, type: str) -> FloatArray:
+        return self._response.residuals(frame, self._training_fits(), type)
+
+    def _training_fits(self) -> FloatArray:
+        return self._fitted(self._rows(None))
 
     def importance(self, kind: str | None = None) -> "pd.Series[float]":
         """How much each term matters, largest first.
@@ -396,23 +423,6 @@ class Model(ReadOnly, ABC):
         ...     fit.save(pathlib.Path(folder, "mcycle.rtree"))
         """
         write_model(path, self, self._schema, self.call, self._response)
-
-
-class Ensemble(Model):
-    """A model of many trees, which prints as a report."""
-
-    @abstractmethod
-    def _report(self) -> Report: ...
-
-    def __repr__(self) -> str:
-        return str(self._report())
-
-    def _repr_html_(self) -> str:
-        return self._report().html()
-
-    def _by_num_trees(self, values: FloatArray, name: str) -> "pd.Series[float]":
-        index = pd.RangeIndex(1, len(values) + 1, name="num_trees")
-        return pd.Series(values, index, name=name, copy=True)
 
 
 def sum_by_term(terms: Any, values: FloatArray | None, n_terms: int) -> FloatArray:

@@ -21,6 +21,7 @@ from ..._frame import (
 )
 from ..common.arguments import Seed, generator
 from ..common.folds import Codes, assign_folds
+from ..common.keywords import names_its_keywords
 from ..common.running import checked_threads, progress_bar
 from ..common.training import refuse_pass
 from .entrants import BASELINE, Entrant, entrants_of
@@ -31,6 +32,7 @@ from .survival import SurvivalJudge
 DEFAULT_FOLDS = 10
 
 
+@names_its_keywords
 def compare(
     models: Mapping[Any, Callable[..., Any]],
     formula: FormulaLike,

@@ -14,6 +14,7 @@ from ..common.arguments import (
     optional_whole_number,
     whole_number,
 )
+from ..common.keywords import names_its_keywords
 from ..common.running import progress_bar, team_for
 from ..common.training import cells_of, refuse_pass, snapshot, sorted_table
 from ..responses.numbers import Numbers
@@ -24,6 +25,7 @@ from .result import ForestFit
 from .tuning import tuned
 
 
+@names_its_keywords
 def random_forest(
     formula: FormulaLike,
     data: Any,

@@ -29,6 +29,38 @@ class OutOfBagScores(NamedTuple):
     permutation: FloatArray
 
 
+class Judge(NamedTuple):
+    """Rows that a forest is scored on."""
+
+    response: Response
+    scored: Scored
+    weights: FloatArray | None
+
+    def error(self, fitted: FloatArray, seen: NDArray[np.bool_]) -> float:
+        if not seen.any():
+            return np.nan
+        rows = slice(None) if seen.all() else seen
+        y, exposure, weights = (
+            None if each is None else each[rows] for each in (*self.scored, self.weights)
+        )
+        assert y is not None
+        return self.response.error(fitted[rows], Scored(y, exposure), weights)
+
+    def curve(
+        self, forest: Forest, columns: Columns, oob_masks: OobMasks | None, threads: int
+    ) -> FloatArray:
+        """The error of the first tree, of the first two, and so on."""
+        sums: FloatArray | float = 0.0
+        counts, curve = np.zeros(columns.n_rows), np.empty(len(forest.trees))
+        known = ~np.isnan(self.scored.y)
+        for tree in range(len(curve)):
+            mask = None if oob_masks is None else oob_masks[tree]
+            sums += forest.select(tree, tree + 1).sums(columns, threads, mask)
+            counts += 1 if mask is None else np.unpackbits(mask, 0, len(counts), "little")
+            curve[tree] = self.error(forest.means(np.asarray(sums), counts), known & (counts > 0))
+        return curve
+
+
 class OutOfBag:
     def __init__(
         self,
@@ -42,13 +74,14 @@ class OutOfBag:
     ) -> None:
         self._forest, self._frame, self._seeds, self._threads = forest, frame, seeds, threads
         self._response, self._scored, self._weights = response, response.scored(frame), weights
+        self._judge = Judge(response, self._scored, weights)
         self.masks = oob_masks
         self.n_rows = len(frame.y)
         self._times_out = times_out_of_bag(oob_masks, self.n_rows)
         self.fitted = self.fitted_by(len(oob_masks))
         seen = self._times_out > 0
         self.n_unscored = self.n_rows - int(np.count_nonzero(seen))
-        self.error = self._error(self.fitted, seen)
+        self.error = self._judge.error(self.fitted, seen)
         self.r_squared = response.r_squared(self.error, frame)
         self.confusion: IntArray | None = None
         if n_classes := forest.n_classes:
@@ -64,27 +97,10 @@ class OutOfBag:
             sums, self._times_out if whole else times_out_of_bag(masks, self.n_rows)
         )
 
-    def _error(self, fitted: FloatArray, seen: NDArray[np.bool_]) -> float:
-        if not seen.any():
-            return np.nan
-        rows = slice(None) if seen.all() else seen
-        y, exposure, weights = (
-            None if each is None else each[rows] for each in (*self._scored, self._weights)
-        )
-        assert y is not None
-        return self._response.error(fitted[rows], Scored(y, exposure), weights)
-
     @cached_property
     def curve(self) -> FloatArray:
-        """The error of the first tree, of the first two, and so on."""
-        forest, columns = self._forest, Columns(self._frame.columns, self.n_rows)
-        sums: FloatArray | float = 0.0
-        counts, curve = np.zeros(self.n_rows), np.empty(len(self.masks))
-        for tree, mask in enumerate(self.masks):
-            sums += forest.select(tree, tree + 1).sums(columns, self._threads, mask)
-            counts += np.unpackbits(mask, count=self.n_rows, bitorder="little")
-            curve[tree] = self._error(forest.means(np.asarray(sums), counts), counts > 0)
-        return curve
+        columns = Columns(self._frame.columns, self.n_rows)
+        return self._judge.curve(self._forest, columns, self.masks, self._threads)
 
     @cached_property
     def permutation(self) -> FloatArray:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..._core.data.columns import Columns
 from ..._core.forest.forest import Forest
 from ..._core.forest.quantiles import weighted_quantiles
 from ..._core.grow.settings import rising_order
@@ -20,7 +21,8 @@ from ..._frame import Frame, Schema
 from ..._report import Report, format_number
 from ..common.arguments import flag, number, one_of, whole_number
 from ..common.dependence import Grid, average_leaves
-from ..common.model import Ensemble, Rows, split_shares, sum_by_term
+from ..common.ensemble import Ensemble
+from ..common.model import Rows, split_shares, sum_by_term
 from ..common.saved_trees import needs_refit
 from ..common.survival import SurvivalMethods
 from ..common.training import target_of
@@ -32,7 +34,7 @@ from .calibration import CALIBRATION_ROWS, GRID, Calibration
 from .confidence import HonestTrees, interval
 from .leaf_rows import LeafRows, Summarise
 from .options import ForestOptions
-from .out_of_bag import OutOfBag, OutOfBagScores
+from .out_of_bag import Judge, OutOfBag, OutOfBagScores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -133,6 +135,25 @@ class ForestFit(Ensemble, SurvivalMethods):
         """
         return self._by_num_trees(self._out_of_bag.curve, "oob_error")
 
+    def error_curve(self, newdata: Any, *, weights: Any = None) -> "pd.Series[float]":
+        """The error on new rows by number of trees, measured as `oob_error` is.
+
+        Examples
+        --------
+        >>> import rtree_py as rt
+        >>> boston = rt.datasets.load("boston")
+        >>> curve = rt.random_forest("medv ~ .", boston[::2], seed=1).error_curve(boston[1::2])
+        >>> bool(curve[500] < curve[1])
+        True
+        """
+        rows = self._schema.code(newdata, response=True, weights=weights)
+        scored, columns = self._response.scored(rows), Columns(rows.columns, len(rows.index))
+        if np.isnan(scored.y).all():
+            raise ValueError(f"newdata has no row with a value of {self._schema.response.name}")
+        judge = Judge(self._response, scored, rows.weights)
+        threads = self._threads(len(rows.index))
+        return self._by_num_trees(judge.curve(self._forest, columns, None, threads), "error")
+
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw :meth:`oob_curve`.
 
@@ -197,6 +218,13 @@ class ForestFit(Ensemble, SurvivalMethods):
         bags = self._bags("predict")
         fitted = bags.fitted.copy() if count == self.num_trees else bags.fitted_by(count)
         return self._present(self._response.with_offset(fitted, rows.offset), rows.index, type)
+
+    def _training_fits(self) -> FloatArray:
+        offset = self._frame_for("residuals").offset
+        return self._response.with_offset(self._bags("residuals").fitted, offset)
+
+    def _summary_importance(self) -> "pd.Series[float]":
+        return self.importance("impurity" if np.isnan(self.oob_error) else None)
 
     def _predict_per_tree(self, rows: Rows, n_trees: int) -> pd.DataFrame:
         forest = self._forest.select(0, n_trees)

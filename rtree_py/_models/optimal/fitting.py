@@ -10,6 +10,7 @@ import numpy as np
 from ..._core.grow.settings import SortedTable
 from ..._frame import FormulaLike, build_frame, caller_scope
 from ..common.arguments import describe_call, number, whole_number
+from ..common.keywords import names_its_keywords
 from ..common.running import Advance, progress_bar, team_for
 from ..common.training import cells_of, matrix_of, snapshot, terms_of
 from ..responses.registry import learn_response
@@ -23,6 +24,7 @@ WORK_PER_LEVEL = 30  # Roughly how many times more a search reads each cell, for
 UNSORTED = np.empty((0, 0), np.uint64)  # The search sorts the rows of each branch itself.
 
 
+@names_its_keywords
 def optimal_tree(
     formula: FormulaLike,
     data: Any,

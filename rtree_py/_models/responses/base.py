@@ -102,6 +102,9 @@ class Response(ABC):
         offset = None if frame.offset is None else np.average(frame.offset, weights=weights)
         return average(weights)[:, 0] + (offset or 0.0)
 
+    @abstractmethod
+    def residuals(self, frame: Frame, predicted: FloatArray, type: str) -> FloatArray: ...
+
     def decide(self, shares: FloatArray) -> IntArray:
         """The class to predict for each row of predicted shares."""
         return largest_class(shares)
@@ -148,9 +151,6 @@ class Response(ABC):
         weight, count = rows.totals(tree, rows.weights), rows.totals(tree, None)
         deviance = self.held_out_loss(tree, rows, Scoring()).passing
         return replace(tree, weight=weight, count=count, deviance=deviance)
-
-    @abstractmethod
-    def residuals(self, tree: Tree, rows: RoutedRows, type: str) -> FloatArray: ...
 
     # Forests.
 

@@ -141,11 +141,12 @@ class Classes(Response):
         measured = super().remeasure(tree, rows)
         return replace(measured, value=_class_totals(tree, rows)[0], fitted_shares=tree.shares)
 
-    def residuals(self, tree: Tree, rows: RoutedRows, type: str) -> FloatArray:
+    def residuals(self, frame: Frame, predicted: FloatArray, type: str) -> FloatArray:
+        share: FloatArray = predicted[np.arange(len(frame.y)), frame.y.astype(np.intp)]
         if type == "usual":
-            return np.asarray(tree.majority[rows.ends] != rows.y, np.float64)
-        share: FloatArray = tree.shares[rows.ends, rows.y.astype(np.intp)]
-        return (1 - share) / share if type == "pearson" else 0.0 - 2 * np.log(share)
+            return np.where(np.isnan(share), np.nan, self.decide(predicted) != frame.y)
+        with np.errstate(divide="ignore"):
+            return (1 - share) / share if type == "pearson" else 0.0 - 2 * np.log(share)
 
     def forest_growth(self, frame: Frame, scored: Scored) -> Growth:
         if self.n_classes == 1:

@@ -145,12 +145,8 @@ class Counts(Response):
         events = rows.totals(tree, product(exposure, rows.y))
         return replace(measured, events=events, exposure=rows.totals(tree, exposure))
 
-    def residuals(self, tree: Tree, rows: RoutedRows, type: str) -> FloatArray:
-        rates, exposure = tree.value[rows.ends], 1.0 if rows.exposure is None else rows.exposure
-        surplus: FloatArray = (rows.y - rates) * exposure
-        if type == "deviance":
-            return np.sign(surplus) * np.sqrt(unit_deviances(rows.y, rates) * exposure)
-        return surplus / np.sqrt(rates * exposure) if type == "pearson" else surplus
+    def residuals(self, frame: Frame, predicted: FloatArray, type: str) -> FloatArray:
+        return count_residuals(frame.y, predicted, type)
 
     def forest_node_size(self, frame: Frame) -> int:
         rows_per_event = 1 / np.average(frame.y > 0, weights=frame.weights)
@@ -197,6 +193,13 @@ def forest_rates(forest: Forest, nodes: IntArray | slice = slice(None)) -> Float
     roots, sizes = forest.trees.starts[:-1], np.diff(forest.trees.starts)
     priors = np.repeat(events[roots] / exposure[roots], sizes)
     return _shrink(events[nodes], exposure[nodes], 1.0, priors[nodes])
+
+
+def count_residuals(events: FloatArray, expected: FloatArray, type: str) -> FloatArray:
+    surplus, expected = events - expected, np.maximum(expected, RATES[0])
+    if type == "deviance":
+        return np.sign(surplus) * np.sqrt(unit_deviances(events, expected))
+    return surplus / np.sqrt(expected) if type == "pearson" else surplus
 
 
 def _shrink(events: FloatArray, exposure: FloatArray, one_event: float, prior: Any) -> FloatArray:

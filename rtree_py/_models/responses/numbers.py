@@ -37,8 +37,8 @@ class Numbers(Response):
     def held_out_loss(self, tree: Tree, rows: RoutedRows, scoring: Scoring) -> NodeLoss:
         return NodeLoss(*squared_errors(tree, rows.ends, rows.y, rows.weights))
 
-    def residuals(self, tree: Tree, rows: RoutedRows, type: str) -> FloatArray:
-        return rows.y - tree.value[rows.ends]
+    def residuals(self, frame: Frame, predicted: FloatArray, type: str) -> FloatArray:
+        return frame.y - predicted
 
     def error(self, fitted: FloatArray, scored: Scored, weights: FloatArray | None) -> float:
         return float(np.average((fitted - scored.y) ** 2, weights=weights))

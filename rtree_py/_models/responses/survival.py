@@ -21,7 +21,7 @@ from ..._storage import Section
 from ..common.saved_trees import LARGEST_WEIGHT
 from ..common.training import row_weights
 from .base import Growth, RoutedRows, Scored
-from .counts import Counts, RateTree
+from .counts import Counts, RateTree, count_residuals
 
 MOST_KNOTS = 1000  # As in rpart.
 LEAST_HAZARD = 1e-40
@@ -119,6 +119,10 @@ class Survival(Counts):
         assert rows.status is not None
         hazards = self.hazard_at(rows.y)
         return Scored(rows.status / hazards, hazards)
+
+    def residuals(self, frame: Frame, predicted: FloatArray, type: str) -> FloatArray:
+        events = np.asarray(frame.status, np.float64)
+        return count_residuals(events, predicted * self.hazard_at(frame.y), type)
 
     def refuse_classes_only(self, argument: str) -> None:
         raise ValueError(f"{argument} needs a response of classes, not {self.outcome.name}")

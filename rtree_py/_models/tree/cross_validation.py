@@ -13,6 +13,7 @@ from ..._core.nodes.store import TIE, FloatArray, IntArray
 from ..._frame import Frame
 from ..common.arguments import Seed, generator, whole_number
 from ..common.folds import Codes, assign_folds, deal_counts, standard_error
+from ..common.keywords import names_its_keywords
 from ..common.running import progress_bar, run_batches, team_for, thread_count
 from ..common.training import cells_of, sorted_table
 from ..optimal.plan import OptimalPlan
@@ -173,6 +174,7 @@ def _folds(frame: Frame, n_folds: int, rand: Any, groups: Any, seed: Seed) -> Co
     return assign_folds("K", n_folds, len(frame.y), given, grouped, random)
 
 
+@names_its_keywords
 def cv_tree(
     fit: TreeFit,
     *,

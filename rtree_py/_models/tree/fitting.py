@@ -4,6 +4,7 @@ from typing import Any
 
 from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..common.arguments import describe_call, one_of, optional_whole_number
+from ..common.keywords import names_its_keywords
 from ..common.running import progress_bar, team_for
 from ..common.training import cells_of, snapshot, sorted_table
 from ..responses.base import Response
@@ -13,6 +14,7 @@ from .plan import TreePlan
 from .result import TreeFit
 
 
+@names_its_keywords
 def tree(
     formula: FormulaLike,
     data: Any,

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..common.arguments import number, whole_number
+from ..common.keywords import names_its_keywords
 from ..optimal.search import Search
 
 MINCUT, MINSIZE = 5, 10
@@ -31,6 +32,7 @@ class TreeOptions(NamedTuple):
     search: Search | None = None  # Of a tree from `optimal_tree`.
 
 
+@names_its_keywords
 def tree_control(
     *, mincut: int | None = None, minsize: int | None = None, mindev: float = 0.01
 ) -> TreeControl:

@@ -10,6 +10,7 @@ import pandas as pd
 from ..._core.nodes.pruning import Sequence
 from ..._core.nodes.store import FloatArray, IntArray
 from ..common.arguments import flag, whole_number
+from ..common.keywords import names_its_keywords
 from ..common.read_only import ReadOnly
 from ..responses.base import EPS, Scoring
 from .competitors import find_node
@@ -107,6 +108,7 @@ def path_steps(sequence: Sequence, k: FloatArray | None) -> tuple[IntArray, Floa
     return sequence.steps_at(k), k
 
 
+@names_its_keywords
 def prune_tree(
     fit: TreeFit,
     *,
@@ -173,6 +175,7 @@ def prune_tree(
     return PruningPath(sequence, steps, k, sequence.losses(node_loss)[steps], scoring.method)
 
 
+@names_its_keywords
 def prune_misclass(
     fit: TreeFit,
     *,

@@ -25,11 +25,10 @@ from ..common.arguments import (
 from ..common.dependence import Grid, average_leaves
 from ..common.model import Rows, split_shares, sum_by_term
 from ..common.survival import SurvivalMethods
-from ..common.training import row_weights
 from ..responses.base import Response, RoutedRows
 from ..responses.survival import SurvivalTree
 from .competitors import competing_splits, find_node
-from .losses import route_new_rows
+from .losses import checked_scoring, pruning_sequence, route_new_rows
 from .options import TreeControl, TreeOptions
 from .plan import TreePlan
 from .rows import RowFacts, row_facts
@@ -252,28 +251,24 @@ class TreeFit(SurvivalMethods):
             values[preorder], pd.Index(self._tree.numbers[preorder], name="node"), name=name
         )
 
-    def residuals(self, type: str = "usual") -> "pd.Series[float]":
-        """The training rows' residuals.
-
-        Parameters
-        ----------
-        type : {"usual", "pearson", "deviance"}
-            For regression all three are the response less the fit. For classes, with p the
-            fitted share of the row's own class, they are R's: 1 if the row is misclassified,
-            ``(1 - p) / p``, and ``-2 * log(p)``. For counts and times to an event they are the
-            observed less the expected events, and the Pearson and deviance residuals of a GLM.
+    def error_curve(self, newdata: Any, *, weights: Any = None) -> "pd.Series[float]":
+        """The mean loss on new rows of each tree of the pruning sequence, by its number of leaves.
 
         Examples
         --------
         >>> import rtree_py as rt
-        >>> float(rt.tree("Species ~ .", rt.datasets.load("iris")).residuals().sum())
-        4.0
+        >>> mcycle = rt.datasets.load("mcycle")
+        >>> curve = rt.tree("accel ~ times", mcycle[::2]).error_curve(mcycle[1::2])
+        >>> bool(curve[3] < curve[1])
+        True
         """
-        one_of("type", type, "usual", "pearson", "deviance")
-        frame = self._frame_for("residuals")
-        rows = RoutedRows(self._training_ends, *self._response.scored(frame), row_weights(frame))
-        residuals = self._response.residuals(self._tree, rows, type)
-        return pd.Series(residuals, frame.index.view(), name="residual")
+        rows, response = self._route(newdata, weights), self._response
+        scoring = checked_scoring(response, None, None)
+        sequence = pruning_sequence(self._tree, response, scoring)
+        losses = sequence.losses(response.held_out_loss(self._tree, rows, scoring))
+        losses /= len(rows.y) if rows.weights is None else rows.weights.sum()
+        sizes = pd.Index(sequence.sizes[::-1], name="n_leaves")
+        return pd.Series(losses[::-1], sizes, name="error")
 
     @cached_property
     def _facts(self) -> RowFacts:

@@ -92,8 +92,10 @@ def test_cox_boosting_reaches_the_greatest_partial_likelihood():
     def deviance(effect):
         scores, failed = effect * (rows.x > 0), rows[rows.status]
         stakes = [(rows.w * np.exp(scores))[rows.time >= time].sum() for time in failed.time]
-        tied = failed.groupby("time").w.transform("sum")
-        return 2 * (failed.w * (np.log(stakes / tied) - scores[rows.status])).sum() / rows.w.sum()
+        at_risk = np.array([rows.w[rows.time >= time].sum() for time in failed.time])
+        return (
+            2 * (failed.w * (np.log(stakes / at_risk) - scores[rows.status])).sum() / rows.w.sum()
+        )
 
     fit = rt.boost("Surv(time, status) ~ I(x > 0)", rows, weights="w", num_trees=300, shrinkage=0.5)
     effect = np.diff(fit.predict({"x": [-1, 1]}, type="link"))[0]

@@ -3,6 +3,9 @@
 
 Given the baseline cumulative hazard H, a row expects exp(score) * H(time) events. So its gradient
 and Hessian are a Poisson count's, and one pass over the times of events finds H.
+
+The deviance grows with the number of rows at risk. So it is counted from a constant model's, which
+puts training rows and smaller folds on one scale.
 """
 
 from libc.stdint cimport int32_t, uint8_t
@@ -18,7 +21,7 @@ cdef double LARGEST_SCORE = 200  # Sums and ratios of such risks fit in a double
 
 
 cdef class Coxph(Loss):
-    error_name = "mean partial deviance"
+    error_name = "change in partial deviance"
     link = "log"
     has_hessians = True
     needs_status = True
@@ -27,8 +30,9 @@ cdef class Coxph(Loss):
     cdef const uint8_t* status
     cdef const int32_t* slots  # For each row, how many times of events it has reached.
     cdef double* risks
-    # By slot: the weight of its events, H, and the log of the risk at stake for each event.
+    # By slot: the weight of its events, H, and the log of the mean risk of the rows at risk.
     cdef const double* events
+    cdef const double* per_weight  # 1 over the weight at risk.
     cdef double* hazards
     cdef double* stakes
     cdef object times, baseline
@@ -43,7 +47,9 @@ cdef class Coxph(Loss):
         slots = np.searchsorted(self.times, observed.y, side="right").astype(np.int32)
         weights = observed.status * (1.0 if observed.weights is None else observed.weights)
         events, self.baseline = np.bincount(slots, weights), np.zeros(self.n_times + 1)
-        self.memory += [slots, events]
+        per_weight = 1 / np.bincount(slots, observed.weights)[::-1].cumsum()[::-1].astype(float)
+        self.memory += [slots, events, per_weight]
+        self.per_weight = <const double*>address(per_weight, np.float64, self.n_times + 1)
         self.status = <const uint8_t*>address(observed.status, np.bool_, self.n_rows)
         self.slots = <const int32_t*>address(slots, np.int32)
         self.events = <const double*>address(events, np.float64, self.n_times + 1)
@@ -60,6 +66,7 @@ cdef class Coxph(Loss):
         cdef const double* scores = self.scores
         cdef const double* weights = self.weights
         cdef const double* events = self.events
+        cdef const double* per_weight = self.per_weight
         cdef const int32_t* slots = self.slots
         cdef double* risks = self.risks
         cdef double* stakes = self.stakes
@@ -76,7 +83,7 @@ cdef class Coxph(Loss):
             stakes[i] = total
         for i in range(1, n_times + 1):
             hazards[i] = events[i] / stakes[i]
-            stakes[i] = -logarithm(hazards[i])
+            stakes[i] = logarithm(stakes[i] * per_weight[i])
         total = 0
         for i in range(1, n_times + 1):
             total += hazards[i]
