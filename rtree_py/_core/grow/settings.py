@@ -70,6 +70,7 @@ class Settings(NamedTuple):
     min_size: float = 2  # In a node that is split.
     min_share: float = 0  # Of the root's impurity, that a split must remove.
     min_weight: float = 0
+    min_side_share: float = 0  # Of a node's weight, that each child must exceed.
     l2: float = 0  # Weight added to each side of a split on squares, as rows of value 0.
     max_depth: int | None = None
     max_leaves: int | None = None

@@ -21,6 +21,8 @@ SUBSET_LIMIT = 10
 SORTING_RATIO = 10
 # Weights that leave fewer distinct rows in a sample, and under a tenth of them, are refused.
 FEWEST_DRAWN = 20
+# The theory of honest forests needs splits that are not lopsided. This is grf's alpha.
+HONEST_SIDE_SHARE = 0.05
 
 
 def grow_forest(
@@ -68,6 +70,7 @@ def forest_settings(table: SortedTable, options: ForestOptions) -> Settings:
     settings = Settings(
         min_count=options.min_bucket,
         min_size=options.min_node_size + 1,
+        min_side_share=HONEST_SIDE_SHARE if options.honest else 0,
         max_depth=options.max_depth,
         subset_limit=SUBSET_LIMIT,
         resampled=True,

@@ -29,7 +29,7 @@ cdef struct Searched:
 cdef class Criterion:
     cdef int64_t padding[8]  # Keeps another thread's criterion off this one's cache lines.
     cdef Py_ssize_t n_classes
-    cdef double min_count, min_weight
+    cdef double min_count, min_weight, min_side_share
     cdef int direction  # 1 if the right side's mean may not be lower, -1 if not higher, or 0.
     cdef bint limits_sides  # A side needs more than `min_count` rows: see `items_needed`.
     cdef Searched node

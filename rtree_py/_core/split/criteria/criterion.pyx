@@ -9,6 +9,8 @@ cdef class Criterion:
     def __init__(self, settings):
         self.memory, self.n_classes = [settings], settings.n_classes
         self.min_count, self.min_weight = settings.min_count, settings.min_weight
+        # The right side's weight comes from a subtraction, and means nothing below its rounding.
+        self.min_side_share = max(settings.min_side_share, 16 * DBL_EPSILON)
 
     cdef int prepare_totals(self, Totals* totals) except -1:
         if self.n_classes:
@@ -33,8 +35,7 @@ cdef class Criterion:
         """Make ready to search a node."""
         self.node.whole = Totals(summary.weight, summary.count, summary.residual, <double*>values)
         self.node.mean, self.node.tolerance = summary.mean, summary.tolerance
-        # The right side's weight comes from a subtraction, and means nothing below its rounding.
-        self.node.least_weight = max(self.min_weight, 16 * DBL_EPSILON * summary.weight)
+        self.node.least_weight = max(self.min_weight, self.min_side_share * summary.weight)
 
     cdef void enter_totals(self, double weight, double count, double tolerance) noexcept nogil:
         """`enter` a node of relabelled rows, whose mean is 0."""
