@@ -1,0 +1,47 @@
+"""Causal forests beside grf: python benchmarks/causal.py [WORD ...]
+
+With fewer trees than the default, both sides also grow fewer for centring: a quarter, or 50.
+"""
+
+from functools import partial
+
+import numpy as np
+from causal_designs import smooth
+from harness import THREADS, Case, InR, run
+
+import rtree_py as rt
+
+COLUMNS = 'x <- as.matrix(d[setdiff(names(d), c("y", "w"))])'
+NEW_ROWS = 5000
+
+
+def study(n_rows, n_terms):
+    return smooth(np.random.default_rng(0), n_rows, n_terms)[0]
+
+
+def fitting(table, trees):
+    options = {"treatment": "w", "num_trees": trees, "seed": 1, "num_threads": THREADS}
+    return lambda: rt.causal_forest("y ~ .", table, **options)
+
+
+def predicting(table, trees):
+    return partial(fitting(table, trees)().predict_interval, table[:NEW_ROWS])
+
+
+def cases(n_rows, n_terms, trees):
+    table, size = partial(study, n_rows, n_terms), f"{n_rows:,} x {n_terms}, {trees:,} trees"
+    fit = f"causal_forest(x, d$y, d$w, num.trees = {trees}, num.threads = {THREADS})"
+    predict = f"predict(fit, x[1:{NEW_ROWS}, ], estimate.variance = TRUE, num.threads = {THREADS})"
+    for name, ours, theirs in [
+        ("fit", fitting, InR("grf", fit, COLUMNS)),
+        ("predict", predicting, InR("grf", predict, f"{COLUMNS}; fit <- {fit}")),
+    ]:
+        yield Case(
+            f"{name} {size}", table, {"rtree_py": partial(ours, trees=trees), "grf": theirs}, 10
+        )
+
+
+CASES = [*cases(10**4, 10, 2000), *cases(10**5, 25, 50), *cases(1000, 6, 2000)]
+
+if __name__ == "__main__":
+    run(CASES)
