@@ -9,8 +9,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from defaults import TABLES, load, splits
 from harness import THREADS
-from real_tables import TABLES, folds
 from tables import has_classes
 
 import rtree_py as rt
@@ -36,7 +36,7 @@ def pruned(grown, n_leaves, train):
 
 
 def contests(name):
-    for train, test in folds(TABLES[name].load()):
+    for train, test in splits(load(TABLES[name])):
         grown = rt.tree("y ~ .", train, mindev=0, num_threads=THREADS)
         for depth in DEPTHS:
             options = {"max_depth": depth, "time_limit": SECONDS, "num_threads": THREADS}
