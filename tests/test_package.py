@@ -131,7 +131,7 @@ def test_public_functions_have_an_example_and_are_in_the_api_page(function):
     )
 
 
-@pytest.mark.parametrize("fit", [rt.tree, rt.random_forest, rt.boost, rt.bart])
+@pytest.mark.parametrize("fit", [rt.tree, rt.random_forest, rt.boost, rt.bart, rt.optimal_tree])
 def test_the_models_share_their_arguments_and_methods(fit, load):
     parameters = inspect.signature(fit).parameters
     assert list(parameters)[:2] == ["formula", "data"]

@@ -59,6 +59,7 @@ MODELS = {
     "root": lambda data: rt.tree("y ~ 1", data),
     "pruned tree": lambda data: rt.prune_tree(_tree(data), best=4),
     "snipped tree": lambda data: rt.snip_tree(_tree(data, "three"), 2),
+    "optimal tree": lambda data: rt.optimal_tree(f"three ~ {TERMS}", data, max_depth=2, k=1),
     "remeasured tree": lambda data: _tree(data).predict(data[:9], "tree"),
     "remeasured class tree": lambda data: _tree(data, "three").predict(data[:9], "tree"),
     "tree of a forest": lambda data: _forest(data).get_tree(2),

@@ -38,6 +38,7 @@ def fits(rows, signal, weights):
     for name, y in responses.items():
         yield f"tree, {name}", fit(rt.tree, y, mindev=0)
         yield f"small tree, {name}", fit(rt.tree, y)
+        yield f"optimal tree, {name}", fit(rt.optimal_tree, y, max_depth=2, time_limit=None)
         yield f"forest, {name}", fit(rt.random_forest, y, num_trees=10, seed=1)
         for bins in 255, None:
             options = {"num_trees": 10, "interaction_depth": 6, "max_bins": bins, "seed": 1}

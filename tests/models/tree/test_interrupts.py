@@ -29,6 +29,7 @@ LONG_WORK = {
         "x0 ~ .", WIDE, num_trees=2_000_000, interaction_depth=2, num_threads=n
     ),
     "subsets": lambda n: rt.tree("x0 ~ .", LEVELS, mindev=0, num_threads=n),
+    "optimal": lambda n: rt.optimal_tree("y ~ .", TABLE[:999], max_depth=4, num_threads=n),
     "bart": lambda n: rt.bart("y ~ .", TABLE, burn_in=100_000, num_chains=2, num_threads=n),
 }
 
