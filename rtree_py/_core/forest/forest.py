@@ -12,12 +12,12 @@ from ..data.sampling import Sampler
 from ..grow.settings import Settings, SortedTable, Targets
 from ..nodes.node import sum_upward
 from ..nodes.store import (
-    LEVEL_LIST,
     FloatArray,
     IntArray,
     Tree,
     Trees,
     class_deviance,
+    copy_nodes,
     largest_class,
 )
 from ..predict.predict import sum_leaves, sum_shares
@@ -158,13 +158,13 @@ class ForestJoiner:
         expected = end + int(1.1 * end / n_done * (self._n_trees - n_done))
         if not first:
             self._by_node = [np.empty((expected, *each.shape[1:]), each.dtype) for each in arrays]
-        for whole, array in zip(self._by_node, arrays, strict=True):
+        for whole in self._by_node:
             if end > len(whole) or n_done == self._n_trees:
                 whole.resize((expected, *whole.shape[1:]), refcheck=False)
-            whole[first:end].view(np.uint8)[:] = array.view(np.uint8)
-        nodes, rules = (whole[first:end] for whole in self._by_node[:2])
-        if len(part.trees.levels):
-            nodes["cut"][np.flatnonzero(rules & LEVEL_LIST)] += sum(map(len, self._levels))
+        nodes = self._by_node[0][first:end]
+        copy_nodes(part.trees, nodes, sum(map(len, self._levels)))
+        for whole, array in zip(self._by_node[1:], arrays[1:], strict=True):
+            whole[first:end] = array
         if len(part.shares):
             leaves = np.flatnonzero(nodes["offset"] == 0)
             mixed = leaves[nodes["cut"][leaves] >= part.n_classes]

@@ -102,14 +102,20 @@ class Trees:
         return None
 
 
+def copy_nodes(part: Trees, nodes: NDArray[Any], n_levels: int) -> None:
+    """Copy a part's nodes into `nodes`, for a store with `n_levels` entries before its lists."""
+    nodes.view(np.int64)[:] = part.nodes.view(np.int64)  # Records copy field by field, slowly.
+    if n_levels and len(part.levels):
+        nodes["cut"][np.flatnonzero(part.rules & LEVEL_LIST)] += n_levels
+
+
 def concatenate(parts: Sequence[Trees]) -> Trees:
     """The parts' trees, one after another."""
-    nodes = np.concatenate([part.nodes.view(np.int64) for part in parts]).view(parts[0].nodes.dtype)
+    nodes = np.empty(sum(len(part.nodes) for part in parts), parts[0].nodes.dtype)
     starts = [np.zeros(1, np.int64)]
     n_nodes = n_levels = 0
     for part in parts:
-        if n_levels and len(part.levels):
-            nodes["cut"][n_nodes + np.flatnonzero(part.rules & LEVEL_LIST)] += n_levels
+        copy_nodes(part, nodes[n_nodes : n_nodes + len(part.nodes)], n_levels)
         starts.append(part.starts[1:] + n_nodes)
         n_nodes += len(part.nodes)
         n_levels += len(part.levels)
