@@ -16,6 +16,7 @@ root_doc = "README"
 include_patterns = ["*.md", "docs/**", "vignettes/*.md", "rtree_py/datasets/CREDITS.md"]
 exclude_patterns = ["docs/site/contents.md"]
 myst_heading_anchors = 3
+smartquotes = False  # A quoted option must be fit to paste.
 
 default_role = "literal"
 autodoc_typehints = "none"
@@ -29,6 +30,7 @@ nitpick_ignore_regex = [("py:(class|obj)", ".*")]
 
 html_theme = "furo"
 html_title = f"{project} {release}"
+html_theme_options = {"light_css_variables": {"code-font-size": "11.5px"}}  # 100 columns fit.
 html_extra_path = ["index.html"]
 html_show_copyright = False
 html_copy_source = False
