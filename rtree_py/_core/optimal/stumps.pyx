@@ -30,6 +30,7 @@ cdef enum:
     AMOUNT = 1
     WEIGHT = 2
     FEW_CHANNELS = 3
+    ROWS_BETWEEN_CHECKS = 64
     WORK_BETWEEN_CHECKS = 1 << 20  # A few milliseconds.
 
 
@@ -153,9 +154,16 @@ cdef inline void rate(Sweep sweep, int64_t code) noexcept nogil:
         sweep.scores[v] = larger(value, sweep.scores[v])
 
 
-cdef inline void sweep_cuts(
-    Sweep sweep, int64_t term, const Entry* entries, Py_ssize_t n
-) noexcept nogil:
+cdef inline bint overdue(Stumps stumps, Sweep sweep, Py_ssize_t i) except -1 nogil:
+    """With hundreds of classes, one column takes too long to go without a look at the clock."""
+    if sweep.kind != MANY_CLASSES or (i + 1) % ROWS_BETWEEN_CHECKS:
+        return False
+    return stumps.expired(ROWS_BETWEEN_CHECKS * sweep.rows.n_classes)
+
+
+cdef inline int sweep_cuts(
+    Stumps stumps, Sweep sweep, int64_t term, const Entry* entries, Py_ssize_t n
+) except -1 nogil:
     cdef Py_ssize_t i, missing_left, n_present = count_present(entries, n)
     for missing_left in range(1 + (n_present < n)):
         clear(sweep)
@@ -164,8 +172,11 @@ cdef inline void sweep_cuts(
                 add_row(sweep, row_of(entries[i]))
         for i in range(min(n_present - missing_left, n - 1)):
             add_row(sweep, row_of(entries[i]))
+            if overdue(stumps, sweep, i):
+                return 0
             if rank_of(entries[i]) != rank_of(entries[i + 1]):
                 rate(sweep, split_code(term, missing_left, rank_of(entries[i])))
+    return 0
 
 
 cdef inline void sweep_subsets(
@@ -225,7 +236,7 @@ cdef inline int find_with(
     for i in range(n_sums(sweep)):
         totals[i] = sweep.sums[i]
     for term in range(n_terms):
-        if stumps.expired(node.n * n_sums(sweep) // (FEW_CHANNELS * MOST_VECTORS) + 16):
+        if stumps.expired(node.n + 16):
             break
         if sweep.rows.is_factor[term]:
             sweep_subsets(
@@ -233,7 +244,7 @@ cdef inline int find_with(
             )
             stumps.unchecked += n_sums(sweep) << 6
         else:
-            sweep_cuts(sweep, term, node.entries + term * node.n, node.n)
+            sweep_cuts(stumps, sweep, term, node.entries + term * node.n, node.n)
     for v in range(n_vectors()):
         keep_lanes(stumps, v, bases[v], scores[v], codes[v], exact)
     return 0
