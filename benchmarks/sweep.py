@@ -81,6 +81,7 @@ class Inputs:
         factors = x.select_dtypes(exclude="number").columns
         self.categories = x.astype(dict.fromkeys(factors, "category")) if len(factors) else x
         self.codes = x.assign(**{name: self.categories[name].cat.codes for name in factors})
+        self.target = table["y"].iloc[0] if self.classes else None
         self.options = {"weights": self.weights, "num_threads": THREADS}
         self.texts = [name for name in factors if x[name].dtype != "category"]
 
@@ -120,6 +121,9 @@ def shared_calls(data, ours, peer, x, path):
         )
     row, peer_row = data.table[:1], x[:1]
     yield "predict one row", lambda: fit().predict(row), lambda: other().predict(peer_row)
+    some = data.table[:500]
+    yield "explain 500 rows", lambda: fit().explain(some, target=data.target), None
+    yield "residuals", lambda: fit().residuals(), None
     yield "importance", lambda: fit().importance("splits"), None
     dependence = partial(inspection.partial_dependence, features=["x0"], grid_resolution=50)
     yield (
@@ -160,6 +164,11 @@ def tree_calls(data, path):
     yield "print", lambda: str(fresh()), lambda: sk_tree.export_text(other(), max_depth=10**4)
     yield "summary", lambda: str(fresh().summary()), None
     yield "frame", lambda: fresh().frame, None
+    yield "competitors", lambda: fresh().competitors(1), None
+    yield "outline", lambda: fresh()._repr_html_(), None
+    yield "to_sql", lambda: fresh().to_sql("postgresql"), None
+    yield "error_curve", lambda: fresh().error_curve(data.table), None
+    yield "plot boxes", drawn(lambda: fit().plot(style="boxes")), None
     yield "rules", lambda: fresh().rules(), None
     pruning = partial(kind(min_samples_leaf=leaf).cost_complexity_pruning_path, *rows)
     yield "grow and prune", lambda: rt.prune_tree(grow(data.table)), pruning
@@ -183,7 +192,13 @@ def forest_calls(data, path):
         forest = kind(count, oob_score=True, n_jobs=THREADS, **options)
         return forest.fit(data.codes, data.y, data.weights)
 
-    yield from shared_calls(data, ours, peer, data.codes, path)
+    fit, _ = yield from shared_calls(data, ours, peer, data.codes, path)
+    grow = partial(rt.random_forest, "y ~ .", data.table, num_trees=count, **data.options)
+    yield "tuned", partial(grow, tune=True), None
+    yield "error_curve", lambda: fit().error_curve(data.table), None
+    if not data.classes:
+        yield "honest", partial(grow, honest=True), None
+        yield "with interval", lambda: ours().predict_interval(data.table), None
     yield "with permutation importance", lambda: ours().importance(), None
     yield "with oob_curve", lambda: ours().oob_curve(), None
 
@@ -203,7 +218,73 @@ def boost_calls(data, path):
         rows = lightgbm.Dataset(data.categories, data.y, weight=data.weights)
         return lightgbm.train(options, rows, count)
 
-    yield from shared_calls(data, ours, partial(peer), data.categories, path)
+    fit, _ = yield from shared_calls(data, ours, partial(peer), data.categories, path)
+    yield "to_sql", lambda: fit().to_sql("postgresql", target=data.target), None
+    itself = partial(rt.boost, "y ~ .", data.table, **data.options)
+    yield "setting itself", itself, None
+    if not data.classes:
+        yield "setting itself, with interval", lambda: itself().predict_interval(data.table), None
+
+
+def response_calls(data, path):
+    """Weighted classes; or counts and times that are made from the table's numbers."""
+    if data.classes:
+        yield from weighted_calls(data)
+        return
+    rate = np.exp((data.y - data.y.mean()) / data.y.std())
+    counts = data.table.assign(y=RANDOM.poisson(rate))
+    lives = data.table.assign(y=RANDOM.exponential(1 / rate), died=RANDOM.random(len(rate)) < 0.7)
+    peer = sk_tree.DecisionTreeRegressor(criterion="poisson", min_samples_leaf=5)
+    grow = partial(rt.tree, mindev=0, **data.options)
+    yield (
+        "fit a Poisson tree",
+        partial(grow, "y ~ .", counts, distribution="poisson"),
+        partial(peer.fit, data.codes, counts.y),
+    )
+    ensembles = {
+        "forest": partial(rt.random_forest, num_trees=20, **data.options),
+        "boost": partial(rt.boost, num_trees=100, interaction_depth=8, **data.options),
+    }
+    for name, model in ensembles.items():
+        yield f"Poisson {name}", partial(model, "y ~ .", counts, distribution="poisson"), None
+    for name, model in ({"tree": grow} | ensembles).items():
+        ours = partial(model, "Surv(y, died) ~ .", lives)
+        fit = cache(ours)
+        yield f"survival {name}", ours, None
+        yield f"survival {name}'s curves", lambda f=fit: f().predict_survival(lives, [0.5, 1]), None
+        yield f"survival {name}'s concordance", lambda f=fit: f().concordance(lives), None
+
+
+def weighted_calls(data):
+    options = {"class_weights": "balanced", **data.options}
+    peer = sk_tree.DecisionTreeClassifier(
+        criterion="entropy", min_samples_leaf=5, class_weight="balanced"
+    )
+    ours = partial(rt.tree, "y ~ .", data.table, mindev=0, **options)
+    yield "fit a balanced tree", ours, partial(peer.fit, data.codes, data.y, data.weights)
+    forest = partial(rt.random_forest, "y ~ .", data.table, num_trees=20, **options)
+    yield "balanced forest", forest, None
+
+
+def other_calls(data, path):
+    yield (
+        "optimal_tree of depth 2",
+        partial(rt.optimal_tree, "y ~ .", data.table, max_depth=2, **data.options),
+        None,
+    )
+    yield (
+        "compare",
+        partial(rt.compare, {"tree": rt.tree}, "y ~ .", data.table, K=5, **data.options),
+        None,
+    )
+    if not data.classes:
+        trial = data.table.assign(treated=RANDOM.random(len(data.y)) < 0.5)
+        ours = partial(
+            rt.causal_forest, "y ~ .", trial, treatment="treated", num_trees=40, **data.options
+        )
+        fit = cache(ours)
+        yield "causal_forest", ours, None
+        yield "causal intervals", lambda: fit().predict_interval(trial), None
 
 
 def bart_calls(data, path):
@@ -236,6 +317,7 @@ def main(words):
     plt.switch_backend("agg")
     sys.setrecursionlimit(20_000)  # For the peer's printing of the chain.
     models = {"tree": tree_calls, "forest": forest_calls, "boost": boost_calls, "bart": bart_calls}
+    models |= {"responses": response_calls, "other": other_calls}
     with tempfile.TemporaryDirectory() as folder:
         for table_name, make in TABLES.items():
             data = Inputs(make())
