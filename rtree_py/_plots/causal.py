@@ -14,6 +14,7 @@ from .effects import Band
 
 MOST_INTERVALS, MOST_POINTS = 400, 5000
 BINS = 40
+HEADROOM = 0.15  # For the legend.
 
 
 def pair_of_axes(ax: Any) -> tuple[Axes, Axes]:
@@ -43,7 +44,9 @@ def plot_sorted_effects(
         ax.axhline(average[1], color=RED, linestyle="--", linewidth=1),
     ]
     names = ["out-of-bag effect", f"{100 * band.level:g}% confidence interval", average[0]]
-    add_legend(ax, handles, names, beside=False)
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, high + HEADROOM * (high - low))
+    ax.legend(handles, names, loc="upper left", frameon=False, fontsize="small")
     name_axes(ax, "rows, sorted by effect (%)", name)
     ax.set_xlim(0, 100)
     return ax

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.nodes.store import FloatArray
+from ..._core.nodes.store import TIE, FloatArray
 from ..._frame import FormulaLike, Frame, build_frame, caller_scope
 from ..._frame.messages import warn_caller
 from ..common.arguments import (
@@ -138,6 +138,8 @@ def causal_forest(
     )
     _check_outcome(frame)
     described, doses = read_treatment(frame, treatment, treated)
+    _refuse_copies(frame, doses, "treatment")
+    _refuse_copies(frame, frame.y, "outcome")
     known = read_propensity(frame, propensity, described)
     with team_for(num_threads, cells_of(frame)) as team:
         frame = snapshot(replace(frame, set_aside={}), team)
@@ -153,7 +155,7 @@ def causal_forest(
     with progress_bar(progress, options.num_trees + n_centring, "trees") as advance:
         growing = Growing(frame, table, options, generator(seed), num_threads, executor, advance)
         expected = _propensities(growing, described, doses) if known is None else known
-        w = _centred(doses, expected, described)
+        w = _centred(doses, expected)
         y = target_of(frame) - growing.expected(target_of(frame))
         variance = None
         if described.is_dose:
@@ -179,6 +181,24 @@ def _check_outcome(frame: Frame) -> None:
         )
     refuse_class_offset(frame.schema)
     refuse_unsquarable(frame)
+    if np.ptp(target_of(frame)) == 0:
+        raise ValueError(f"the outcome {outcome.name} is constant, so nothing has an effect on it")
+
+
+def _refuse_copies(frame: Frame, values: FloatArray, role: str) -> None:
+    """Under another name or in other units. A forest would explain the effect away by it."""
+    for term, column in zip(frame.schema.terms, frame.columns, strict=True):
+        present = np.isfinite(column)
+        if 2 * present.sum() > len(column) and _in_line(column[present], values[present]):
+            raise ValueError(
+                f"the predictor {term.name} is a copy of the {role}; remove it from the formula"
+            )
+
+
+def _in_line(first: FloatArray, second: FloatArray) -> bool:
+    with np.errstate(all="ignore"):  # A constant gives NaN, and so False.
+        a, b = ((each - each.min()) / np.ptp(each) for each in (first, second))
+    return bool(abs(a - b).max() < TIE or abs(a + b - 1).max() < TIE)
 
 
 def _propensities(growing: Growing, treatment: Treatment, doses: FloatArray) -> FloatArray:
@@ -188,12 +208,12 @@ def _propensities(growing: Growing, treatment: Treatment, doses: FloatArray) -> 
     return growing.expected(doses, 0.5 / min(doses.mean(), 1 - doses.mean()))
 
 
-def _centred(doses: FloatArray, expected: FloatArray, treatment: Treatment) -> FloatArray:
+def _centred(doses: FloatArray, expected: FloatArray) -> FloatArray:
     w = doses - expected
     if w.var() <= LEAST_UNEXPLAINED * doses.var():
         raise ValueError(
-            f"the predictors or the propensity determine the treatment {treatment.name}, so no "
-            "like rows differ in it; remove any predictor that is a copy or a result of it"
+            "the predictors or the propensity determine the treatment, so no "
+            "like rows differ in it; remove any predictor that is a result of it"
         )
     return w
 

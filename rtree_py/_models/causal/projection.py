@@ -30,7 +30,8 @@ def project(
         _require_columns({*map(str, parsed.required_variables)}, table, frame, scope)
         matrix = parsed.get_model_matrix(table, context=scope, na_action="drop")
     except FormulaicError as error:
-        raise ValueError(f"Cannot make the model matrix of {formula!r}. {error}") from error
+        reason = str(error).partition("\n")[0]  # The rest has a terminal's colour codes.
+        raise ValueError(f"Cannot make the model matrix of {formula!r}. {reason}") from error
     x, rows = np.asarray(matrix, np.float64), matrix.index.to_numpy()
     if not x.size or not np.isfinite(x).all():
         raise ValueError(f"the model matrix of {formula!r} is empty, or has infinite values")
@@ -40,7 +41,8 @@ def project(
         )
     weights = product(study.weights, study.variance if target == "overlap" else None)
     weights, groups = (None if each is None else each[rows] for each in (weights, study.groups))
-    return regress(x, study.scores[rows], weights, groups), list(matrix.columns)
+    found = regress(x, study.scores[rows], weights, groups)
+    return found._replace(df=min(found.df, study.most_df)), list(matrix.columns)
 
 
 def _training_table(frame: Frame, data: Any) -> pd.DataFrame:

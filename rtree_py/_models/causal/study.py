@@ -18,6 +18,14 @@ LEAST_OVERLAP = 0.1
 MOST_LACKING = 0.05  # Of a target's rows.
 
 
+def arm_sizes(treatment: FloatArray, groups: NDArray[np.intp] | None) -> FloatArray:
+    """How many rows, or groups, have the control; and how many the treatment."""
+    arms = [treatment == 0, treatment == 1]
+    return np.array(
+        [arm.sum() if groups is None else len(np.unique(groups[arm])) for arm in arms], float
+    )
+
+
 class Findings(NamedTuple):
     """What stays of a `Study` without the rows."""
 
@@ -49,8 +57,13 @@ class Study:
 
     @cached_property
     def effects(self) -> FloatArray:
-        """Where the forest has none, the overall slope serves: the scores correct any guess."""
-        return np.where(np.isnan(self.forest_effects), self._slope.estimate, self.forest_effects)
+        """Where the forest has none, the overall slope serves: the scores correct any guess.
+
+        So it does for an impossible effect, which comes of neighbours that are all in one arm.
+        """
+        largest = 2 * np.ptp(self.y) if self.dose_variance is None else np.inf
+        usable = abs(self.forest_effects) <= largest
+        return np.where(usable, self.forest_effects, self._slope.estimate)
 
     @cached_property
     def _slope(self) -> Coefficients:
@@ -86,13 +99,22 @@ class Study:
         w = self.w if self.dose_variance is not None else self.treatment - self._chances
         return self.effects + w / self.variance * self._residuals
 
+    @cached_property
+    def most_df(self) -> float:
+        """Welch's degrees of freedom for equal variances: few, if either arm is small."""
+        if self.dose_variance is not None:
+            return np.inf
+        sizes = arm_sizes(self.treatment, self.groups)
+        return float((1 / sizes).sum() ** 2 / (1 / (sizes**2 * (sizes - 1))).sum())
+
     def mean(self, values: FloatArray | BoolArray, among: FloatArray | None = None) -> float:
         return float(np.average(values, weights=product(self.weights, among)))
 
     def regress(
         self, columns: list[FloatArray], y: FloatArray, weights: FloatArray | None = None
     ) -> Coefficients:
-        return regress(np.column_stack(columns), y, product(self.weights, weights), self.groups)
+        found = regress(np.column_stack(columns), y, product(self.weights, weights), self.groups)
+        return found._replace(df=min(found.df, self.most_df))
 
     def lacking(self, target: str) -> float:
         """The share of the target's rows that have almost nothing to be compared with."""

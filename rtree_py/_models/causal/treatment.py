@@ -12,6 +12,7 @@ from ..._frame.columns.vectors import KIND_NAMES, NUMERIC, TEMPORAL, level_name
 from ..._frame.expressions.expression import nodes
 from ..._frame.messages import listing
 from ..common.training import LARGEST_RESPONSE
+from .study import arm_sizes
 
 
 class Treatment(NamedTuple):
@@ -66,7 +67,13 @@ def read_treatment(frame: Frame, given: Any, treated: Any) -> tuple[Treatment, F
             f"treated={treated!r} is not a value of {name}, which has {listing(names)}"
         )
     chosen = int(matches[1])
-    return Treatment(name, names[chosen], names[1 - chosen]), (codes == distinct[chosen]) * 1.0
+    is_treated = (codes == distinct[chosen]) * 1.0
+    if arm_sizes(is_treated, frame.groups).min() < 2:
+        raise ValueError(
+            f"only one {'row' if frame.groups is None else 'group'} has one of the values of "
+            f"{name}, so its effect cannot be told from chance"
+        )
+    return Treatment(name, names[chosen], names[1 - chosen]), is_treated
 
 
 def _refuse_in_formula(frame: Frame, name: str) -> None:

@@ -137,6 +137,13 @@ def test_poor_overlap_refuses_only_what_it_must():
     assert rare.lower < 1 < rare.upper
 
 
+def test_a_tiny_arm_gives_a_wide_interval_and_no_wild_estimate():
+    d = study(300)
+    found = fit(d.assign(w=d.index < 2)).average_effect()
+    assert abs(found.estimate) < np.ptp(d.y)
+    assert found.upper - found.estimate > 10 * found.se  # One degree of freedom.
+
+
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
@@ -151,14 +158,19 @@ def test_poor_overlap_refuses_only_what_it_must():
         ("y ~ x", {"propensity": 1}, "above 0 and below 1"),
         ("y ~ x", {"propensity": "z"}, "has nan"),
         ("y ~ x", {"sample_fraction": 0.7}, "at most 0.5"),
-        ("y ~ x + copy", {}, "determine the treatment"),
+        ("y ~ x + copy", {"propensity": 0.5}, "copy of the treatment"),
+        ("y ~ x + I(1 - copy)", {}, "copy of the treatment"),
+        ("y ~ x + cents", {}, "copy of the outcome"),
+        ("y ~ I(copy * round(1 + x))", {}, "determine the treatment"),
+        ("I(0 * y) ~ x", {}, "is constant"),
+        ("y ~ x", {"treatment": np.arange(200) == 0}, "only one row"),
         ("kind ~ x", {}, "two classes"),
         ("Surv(x, copy) ~ z", {}, "times to an event"),
     ],
 )
 def test_refusals(formula, options, message):
     with pytest.raises(ValueError, match=message):
-        fit(messy(200).assign(copy=lambda d: d.w), formula, **options)
+        fit(messy(200).assign(copy=lambda d: d.w, cents=lambda d: 100 * d.y), formula, **options)
 
 
 def test_what_has_no_meaning_is_refused(model):
