@@ -70,6 +70,13 @@ MODELS = {
     "forest without bags": lambda data: _forest(data, replace=False, sample_fraction=1),
     "two-class forest": lambda data: _forest(data, "two"),
     "class forest": lambda data: _forest(data, "three", min_node_size=20),
+    "honest forest": lambda data: _forest(data, honest=True),
+    "causal forest": lambda data: rt.causal_forest(
+        f"y ~ {TERMS}", data, treatment=data.index % 2, num_trees=4, min_node_size=2, seed=1
+    ),
+    "causal forest of a dose": lambda data: rt.causal_forest(
+        "two ~ x + many", data, treatment="w", groups=data.index // 4, num_trees=4, seed=1
+    ),
     "boosting": lambda data: _boost(data, cv_folds=2, bag_fraction=0.5),
     "exact boosting": lambda data: _boost(data, max_bins=None, distribution="quantile", alpha=0.8),
     "Poisson boosting": lambda data: rt.boost(
@@ -110,6 +117,15 @@ def questions(model, data):
         "plot": lambda: drawn(model.plot),
         "plot_importance": lambda: drawn(model.plot_importance),
     }
+    if isinstance(model, rt.CausalFit):
+        del calls["prob"]
+        calls["plot"] = calls.pop("plot_importance")  # Its own plot is of the training rows.
+        return calls | {
+            "interval": lambda: model.predict_interval(data),
+            "average": model.average_effect,
+            "treated": lambda: model.average_effect("treated"),
+            "calibration": model.calibration_test,
+        }
     if isinstance(model, rt.TreeFit):
         return calls | {
             "summary": lambda: str(model.summary()),
@@ -130,6 +146,7 @@ def questions(model, data):
             "curve": model.oob_curve,
             "impurity": lambda: model.importance("impurity"),
             "per_tree": lambda: model.predict(data, per_tree=True),
+            "confidence": lambda: model.predict_interval(data, kind="confidence"),
             "quantiles": lambda: model.predict_quantiles(data),
             "get_tree": lambda: (str(model.get_tree(0)), model.get_tree(-1).rules()),
             "prune": lambda: str(rt.prune_tree(model.get_tree(0), best=3)),

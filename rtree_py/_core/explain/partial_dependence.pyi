@@ -10,5 +10,6 @@ def average_over_rows(
     fitted: FloatArray,
     fitted_rows: IntArray | None,
     stop: bool,
+    by_row: bool = False,
 ) -> FloatArray: ...
 def parting_trees(trees: Trees, terms: list[int], grid: FloatArray) -> BoolArray: ...

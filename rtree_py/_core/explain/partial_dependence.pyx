@@ -8,6 +8,9 @@ from ..runtime.thread_team cimport check_interrupt, tick
 
 import numpy as np
 
+cdef enum:
+    CELL_WIDTH = 4  # A causal forest's moments.
+
 
 def divide_undecided(tree, values, fitted):
     """Rows by outputs: `fitted`, with a row that a split cannot place shared between its children.
@@ -81,19 +84,41 @@ cdef inline Py_ssize_t bring_forward(
     return n - n_others
 
 
-def average_over_rows(trees, values, weights, terms, grid, fitted, fitted_rows, bint stop):
+cdef inline void add_to_cells(
+    Visit visit, const double* fit, Py_ssize_t n_points, double* out
+) noexcept nogil:
+    """Add a fit to each pair of a row and a point."""
+    cdef double[CELL_WIDTH] added
+    cdef double* cell
+    cdef Py_ssize_t i, j, k
+    for k in range(CELL_WIDTH):  # A copy that no sum can overwrite stays in registers.
+        added[k] = fit[k]
+    for i in range(visit.sizes[0]):
+        for j in range(visit.sizes[1]):
+            cell = out + CELL_WIDTH * (visit.members[0][i] * n_points + visit.members[1][j])
+            for k in range(CELL_WIDTH):
+                cell[k] += added[k]
+
+
+def average_over_rows(
+    trees, values, weights, terms, grid, fitted, fitted_rows, bint stop, bint by_row=False
+):
     """Points by outputs: the fit at each point of `grid`, summed over the trees and weighted rows.
 
     `values` is terms by rows, and `grid` gives `terms` by points. A node's fit is its row of
     `fitted`, or the row that `fitted_rows` names. The rows and the points go down a tree as two
     sets: a split on one of `terms` divides the points, and any other the rows.
+
+    With `by_row`, it gives rows by points by outputs instead, of which there must be four.
     """
     check_interrupt()  # A few trees end before they would check.
     cdef Store store = view(trees)
     cdef Py_ssize_t n_rows = values.shape[1], n_points = grid.shape[1], width = fitted.shape[1]
     places = np.full(trees.n_terms, -1, np.int64)
     places[terms] = np.arange(len(terms))
-    result = np.zeros((n_points, width))
+    if by_row and width != CELL_WIDTH:
+        raise ValueError(f"by_row needs {CELL_WIDTH} outputs, not {width}")
+    result = np.zeros([n_rows, n_points, width] if by_row else [n_points, width])
     rows, points = np.arange(n_rows, dtype=np.int32), np.arange(n_points, dtype=np.int32)
     cdef list memory = []
     cdef const int64_t* place = <const int64_t*>address(places, np.int64)
@@ -142,10 +167,13 @@ def average_over_rows(trees, values, weights, terms, grid, fitted, fitted_rows, 
                         visit.sizes[which] -= n
                     if visit.sizes[which] == 0:
                         continue
+                column = fit + width * (visit.node if fit_row == NULL else fit_row[visit.node])
+                if by_row:
+                    add_to_cells(visit, column, n_points, out)
+                    continue
                 total = visit.sizes[0] if weight == NULL else 0
                 for i in range(0 if weight == NULL else visit.sizes[0]):
                     total += weight[visit.members[0][i]]
-                column = fit + width * (visit.node if fit_row == NULL else fit_row[visit.node])
                 for i in range(visit.sizes[1]):
                     for k in range(width):
                         out[visit.members[1][i] * width + k] += total * column[k]

@@ -13,14 +13,15 @@ from ..._core.forest.effect_trees import grow_effect_trees
 from ..._core.forest.forest import OobMasks
 from ..._core.forest.honesty import HonestSampler
 from ..._core.grow.settings import Settings, SortedTable, Targets
-from ..._core.nodes.store import TIE, FloatArray, Trees, concatenate
+from ..._core.nodes.store import FloatArray, Trees, concatenate
 from ..._core.split.criteria.effects import Effects
 from ..._frame import Frame, Outcome, Term
 from ..common.running import Advance, stream_batches, thread_count
-from ..forest.confidence import HonestTrees, paired
+from ..forest.confidence import paired
 from ..forest.growing import checked_chances, forest_settings, grow_forest
 from ..forest.options import ForestOptions
 from ..responses.numbers import Numbers
+from .effect_forest import EffectForest
 from .options import CausalOptions
 
 FEWEST_CENTRING_TREES = 50
@@ -29,35 +30,6 @@ CENTRING_LEAF = 5  # Splitting rows.
 
 def centring_trees(options: CausalOptions) -> int:
     return max(options.num_trees // 4, FEWEST_CENTRING_TREES)
-
-
-@dataclass(frozen=True, eq=False)
-class EffectForest:
-    """Its leaves' moments are of an outcome and a treatment that are scaled to about 1."""
-
-    trees: Trees
-    moments: FloatArray
-    unit: float  # What their slope is multiplied by.
-
-    def estimate(
-        self,
-        values: FloatArray,
-        threads: int,
-        oob_masks: OobMasks | None = None,
-        *,
-        with_errors: bool = False,
-    ) -> FloatArray:
-        trees = HonestTrees(self.trees, self.moments, _solve_effect)
-        return self.unit * trees.estimate(values, threads, oob_masks, with_errors=with_errors)
-
-
-def _solve_effect(means: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The slope of y on w among each row's neighbours; NaN if their w does not vary."""
-    y, w, yw, ww = means.T
-    variance = np.where(ww - w * w > TIE * ww, ww - w * w, np.nan)
-    effects = (yw - y * w) / variance
-    slopes = np.column_stack([-w, 2 * effects * w - y, np.ones(len(y)), -effects])
-    return effects, slopes / variance[:, None]
 
 
 class EffectPlan(NamedTuple):

@@ -17,7 +17,7 @@ from ..common.ensemble import Ensemble
 from ..common.model import Rows, split_shares
 from ..common.training import matrix_of
 from ..forest.confidence import interval
-from .growing import EffectForest
+from .effect_forest import EffectForest
 from .options import CausalOptions
 from .projection import project
 from .study import TARGETS, Findings, Study
@@ -371,12 +371,8 @@ class CausalFit(Ensemble):
         return total / (float(total.sum()) or 1)
 
     def _average(self, frame: Frame, weights: FloatArray | None, grid: Grid) -> FloatArray:
-        values, threads = matrix_of(frame).copy(), self._threads(len(frame.y) * self.num_trees)
-        averages = np.empty(len(grid.index))
-        for point, setting in enumerate(grid.values.T):
-            values[grid.terms] = setting[:, None]
-            averages[point] = np.average(self._forest.estimate(values, threads)[0], weights=weights)
-        return averages
+        threads = self._threads(len(frame.y) * self.num_trees)
+        return self._forest.average(matrix_of(frame), weights, grid, threads)
 
     def _tree_sum(self) -> NoReturn:
         raise ValueError(

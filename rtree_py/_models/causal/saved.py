@@ -8,7 +8,7 @@ from ..._core.nodes.store import Trees
 from ..._storage import Entries, Section, as_array
 from ..common.saved_form import SavedForm, Shared
 from ..common.saved_trees import read_trees, write_trees
-from .growing import EffectForest
+from .effect_forest import EffectForest
 from .options import CausalOptions
 from .regression import Coefficients
 from .result import CausalFit

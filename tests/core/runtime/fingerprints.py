@@ -59,6 +59,10 @@ def fingerprints():
             why = fit.explain(rows[:70], target=fit.classes and fit.classes[0])
             results += why.values.to_numpy().tobytes()
             yield f"{name}, {n_rows} rows", hashlib.sha256(results).hexdigest()[:16]
+        options = {"weights": weights if weighted else None, "num_trees": 20, "seed": 1}
+        fit = rt.causal_forest("y ~ .", rows.assign(y=signal), treatment=rows.index % 2, **options)
+        results = fit.predict_interval(rows).to_numpy().tobytes()
+        yield f"causal forest, {n_rows} rows", hashlib.sha256(results).hexdigest()[:16]
 
 
 if __name__ == "__main__":
