@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from ..data.sampling cimport Sampler
-from ..grow.row_partition cimport STRIPE
+from ..grow.row_partition cimport stripe_rows
 from ..nodes.node cimport Node, Store, view
 from ..runtime.memory cimport address, allocate
 from ..runtime.random cimport random_bits
@@ -124,9 +124,10 @@ cdef int update_rows(Booster booster, Py_ssize_t part, int worker) except -1 nog
     cdef Step step
     cdef double errors[LOSS_BLOCK]
     cdef int64_t unchecked = 0
+    cdef Py_ssize_t stripe = stripe_rows(n, booster.team.size)
     for block in range(booster.n_blocks):
         first, end = block * LOSS_BLOCK, min((block + 1) * LOSS_BLOCK, n)
-        if <uint32_t>(first // STRIPE) % <uint32_t>booster.team.size != part:
+        if <uint32_t>(first // stripe) % <uint32_t>booster.team.size != part:
             continue  # These rows are in another thread's cache.
         if booster.factor:
             for output in range(booster.loss.n_outputs):

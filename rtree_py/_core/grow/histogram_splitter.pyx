@@ -28,7 +28,7 @@ from ..nodes.node cimport (
 )
 from ..split.scan cimport Split
 from ..runtime.random cimport random_below, random_fraction
-from .row_partition cimport STRIPE, Shard, Span, spans_of
+from .row_partition cimport Shard, Span, spans_of
 from ..runtime.thread_team cimport Task, Team, tick
 
 import numpy as np
@@ -368,12 +368,12 @@ cdef class HistogramSplitter(Splitter):
         cdef Py_ssize_t end = self.n_rows if is_root else spans_of(shard, self.summed.node).end
         cdef Py_ssize_t stop
         while start < end:
-            stop = min(start + STRIPE, end)
+            stop = min(start + shard.stripe, end)
             if extremes != NULL:
                 find_extremes(&self.items, scale.centre, rows, start, stop, extremes)
             else:
                 round_to_units(&self.items, scale[0], rows, start, stop, layout.units)
-            start += shard.step if is_root else STRIPE
+            start += shard.step if is_root else shard.stripe
 
 
 cdef int measure_shard(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:

@@ -47,17 +47,19 @@ cdef inline void count_from(uint32_t first, uint32_t n, uint32_t* rows) noexcept
 
 cdef class Shard:
     def __init__(self, Py_ssize_t index, Py_ssize_t n_shards, Py_ssize_t n_rows):
-        self.first, self.step, self.n_rows = index * STRIPE, n_shards * STRIPE, n_rows
+        self.stripe = stripe_rows(n_rows, n_shards)
+        self.first, self.step, self.n_rows = index * self.stripe, n_shards * self.stripe, n_rows
+        cdef Py_ssize_t most_rows = n_rows // n_shards + self.stripe
         self.memory = []
-        self.rows = <uint32_t*>allocate(self.memory, n_rows // n_shards + STRIPE, sizeof(uint32_t))
-        self.spare = <uint32_t*>allocate(self.memory, n_rows // n_shards + STRIPE, sizeof(uint32_t))
+        self.rows = <uint32_t*>allocate(self.memory, most_rows, sizeof(uint32_t))
+        self.spare = <uint32_t*>allocate(self.memory, most_rows, sizeof(uint32_t))
         self.spans = Buffer(2 * sizeof(Span))
 
     cdef int open_root(self, const uint8_t* included) except -1 nogil:
         cdef Py_ssize_t n_included, size, n = 0, start = self.first
         cdef uint8_t[2] left_out = [1, 0]
         while start < self.n_rows:
-            size = min(<Py_ssize_t>STRIPE, self.n_rows - start)
+            size = min(self.stripe, self.n_rows - start)
             count_from(start, size, self.rows + n)
             n, start = n + size, start + self.step
         n_included = n
