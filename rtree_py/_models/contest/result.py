@@ -44,19 +44,18 @@ class Comparison(ReadOnly):
         seconds: Mapping[Any, float],
     ) -> None:
         names = pd.Index(list(forecasts), name="model", tupleize_cols=False)
-        weights = np.bincount(folds, judge.weights).astype(np.float64)
-        losses = (judge.losses(each) * judge.weights for each in forecasts.values())
-        totals = np.column_stack([np.bincount(folds, each) for each in losses]) / weights.sum()
-        loss = totals.sum(axis=0)
+        losses = np.column_stack([judge.losses(each) for each in forecasts.values()])
+        parts = losses * (judge.weights / judge.weights.sum())[:, None]
+        loss = parts.sum(axis=0)
         # Of equal losses, the constant's goes first.
         order = np.lexsort((np.arange(len(loss)) < len(loss) - 1, loss))
-        gaps = totals - totals[:, order[:1]]
+        gaps = parts - parts[:, order[:1]]
         table = pd.DataFrame([judge.measures(each, folds) for each in forecasts.values()], names)
         scores = {
             "loss": loss,
-            "se": standard_error(totals, weights),
+            "se": _standard_error(parts, judge, folds),
             "gap": gaps.sum(axis=0),
-            "gap_se": standard_error(gaps, weights),
+            "gap_se": _standard_error(gaps, judge, folds),
             **{name: table[name].to_numpy() for name in table},
             "seconds": [seconds[name] for name in forecasts],
         }
@@ -66,16 +65,17 @@ class Comparison(ReadOnly):
         predictions = [judge.present(each) for each in forecasts.values()]
         self.predictions = pd.concat(predictions, axis=1, keys=names)
         self.folds = pd.Series(folds + 1, judge.frame.index, name="fold")
+        by_fold, weights = _totals(losses * judge.weights[:, None], judge, folds)
         numbers = pd.RangeIndex(1, len(weights) + 1, name="fold")
-        self.fold_losses = pd.DataFrame(totals * (weights.sum() / weights[:, None]), numbers, names)
+        self.fold_losses = pd.DataFrame(by_fold / weights[:, None], numbers, names)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each model, from the best to the worst.
 
-        `loss` is the mean over the held-out rows, and `se` its standard error, from its spread
-        between folds. `gap` is the loss less the best model's, and `gap_se` the standard error of
-        that difference. Classes add `error_rate` and `auc`, and survival `concordance`. `seconds`
-        is the time to fit and predict one fold.
+        `loss` is the mean over the held-out rows, and `se` its standard error. `gap` is the loss
+        less the best model's, and `gap_se` the standard error of that difference.
+        Classes add `error_rate` and `auc`, and survival `concordance`. `seconds` is the time to
+        fit and predict one fold.
 
         Examples
         --------
@@ -128,3 +128,15 @@ class Comparison(ReadOnly):
         return _plots.plot_contest(
             by_fold, table["loss"], table["se"], baseline=baseline, loss=self.loss_name, ax=ax
         )
+
+
+def _totals(parts: FloatArray, judge: Judge, units: Codes) -> tuple[FloatArray, FloatArray]:
+    """Each unit's total of each column, and its weight."""
+    totals = np.column_stack([np.bincount(units, each) for each in (*parts.T, judge.weights)])
+    return totals[:, :-1].astype(np.float64), totals[:, -1].astype(np.float64)
+
+
+def _standard_error(parts: FloatArray, judge: Judge, folds: Codes) -> FloatArray:
+    """A few folds can agree by luck, while the rows cannot show what a whole fold has in common."""
+    units = np.arange(len(folds)) if judge.frame.groups is None else judge.frame.groups
+    return np.maximum(*(standard_error(*_totals(parts, judge, each)) for each in (units, folds)))

@@ -60,12 +60,18 @@ def test_numbers_are_scored_as_a_loop_would(table, weights):
     assert (scores["seconds"].iloc[:-1] > 0).all()
 
 
-def test_standard_errors_come_from_the_folds_and_their_differences(table):
-    contest = rt.compare({"tree": rt.tree}, "y ~ x", table, K=6, seed=1)
-    scores, by_fold = contest.to_frame(), contest.fold_losses
-    np.testing.assert_allclose(scores["se"], by_fold.sem())
-    gaps = by_fold["constant"] - by_fold["tree"]
-    np.testing.assert_allclose(scores.loc["constant", ["gap", "gap_se"]], [gaps.mean(), gaps.sem()])
+@pytest.mark.parametrize("size", [1, 4])
+def test_standard_errors_come_from_the_rows_or_groups_or_else_the_folds(table, size):
+    units = np.arange(len(table)) // size
+    groups = units if size > 1 else None
+    contest = rt.compare({"tree": rt.tree}, "y ~ x", table, K=6, groups=groups, seed=1)
+    losses = contest.predictions.sub(table["y"].to_numpy(), axis=0) ** 2
+    losses["gap"] = losses["constant"] - losses["tree"]
+    by_unit, by_fold = (losses.groupby(each).mean() for each in (units, contest.folds.to_numpy()))
+    scores = contest.to_frame()
+    found = [*scores["se"], scores.loc["constant", "gap_se"]]
+    np.testing.assert_allclose(found, np.maximum(by_unit.sem(), by_fold.sem()))
+    np.testing.assert_allclose(contest.fold_losses, by_fold[["tree", "constant"]])
 
 
 @pytest.mark.parametrize("response", ["two", "three"])
