@@ -17,9 +17,14 @@ CALIBRATION_ROWS = 4000  # They measure a tail of 5% to a third of a point.
 
 
 class Calibration(NamedTuple):
-    """For each probability of `GRID`: the one to take of the neighbours, and what to add."""
+    """For each probability of `GRID`: the one to take of the neighbours, and what to add.
+
+    A quantile may count a response that equals it on either side, but an interval holds its ends.
+    So where responses tie, the `ends` of intervals lie further in.
+    """
 
     probabilities: FloatArray
+    ends: FloatArray
     shifts: FloatArray
 
     @classmethod
@@ -27,35 +32,49 @@ class Calibration(NamedTuple):
         """`quantiles` is rows by `GRID`, out of bag."""
         known = ~np.isnan(quantiles[:, 0])
         if not known.any():
-            return cls(GRID, np.zeros(len(GRID)))
+            return cls(GRID, GRID, np.zeros(len(GRID)))
         weights = np.ones(len(y)) if weights is None else weights
         excess, shares = y[known] - quantiles[known].T, weights[known] / weights[known].sum()
         upper, rises = _upper_half(excess[HALF:], shares)
         lower, falls = _upper_half(-excess[HALF::-1], shares)
-        probabilities = np.concatenate([1 - lower[:0:-1], upper])
-        return cls(probabilities, np.concatenate([-falls[:0:-1], rises]))
+        probabilities, ends = np.hstack([1 - lower[:, :0:-1], upper])
+        return cls(probabilities, ends, np.concatenate([-falls[:0:-1], rises]))
 
-    def at(self, wanted: FloatArray) -> tuple[FloatArray, FloatArray]:
-        return np.interp(wanted, GRID, self.probabilities), np.interp(wanted, GRID, self.shifts)
+    def at(self, wanted: FloatArray, as_ends: bool) -> tuple[FloatArray, FloatArray]:
+        taken = self.ends if as_ends else self.probabilities
+        return np.interp(wanted, GRID, taken), np.interp(wanted, GRID, self.shifts)
 
     def write(self) -> dict[str, Any]:
-        return {"probabilities": self.probabilities, "shifts": self.shifts}
+        return {"probabilities": self.probabilities, "ends": self.ends, "shifts": self.shifts}
 
     @classmethod
     def read(cls, saved: Section) -> "Calibration":
-        probabilities = saved.array("probabilities", len(GRID), low=0, high=1)
-        return cls(probabilities, saved.array("shifts", len(GRID), low=-1e101, high=1e101))
+        taken, ends = (
+            saved.array(key, len(GRID), low=0, high=1) for key in ("probabilities", "ends")
+        )
+        return cls(taken, ends, saved.array("shifts", len(GRID), low=-1e101, high=1e101))
 
 
 def _upper_half(excess: FloatArray, shares: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """`excess` is the response less each quantile from the median up, by rows."""
+    """The probabilities over the ends, and the shifts.
+
+    `excess` is the response less each quantile from the median up, by rows.
+    """
     wanted, steps = GRID[HALF:], np.arange(HALF + 1)
-    below = ((excess < 0) * shares).sum(axis=1)
-    # The last quantile that has no more rows below it than are wanted; ties count either way.
-    taken = np.clip(np.searchsorted(below, wanted + 1e-9) - 1, 0, steps)
-    taken[-1] = HALF  # The greatest is the greatest.
     order = excess.argsort(axis=1, kind="stable")
-    reached = (shares[order].cumsum(axis=1) < wanted[:, None] - 1e-9).sum(axis=1)
-    shifts = excess[steps, order[steps, np.minimum(reached, len(shares) - 1)]]
+    rising = np.take_along_axis(excess, order, axis=1)
+    reached = np.pad(shares[order].cumsum(axis=1), [(0, 0), (1, 0)])
+    needed = (reached[:, 1:] < wanted[:, None] - 1e-9).sum(axis=1)
+    shifts = rising[steps, np.minimum(needed, len(shares) - 1)]
     shifts[0] = 0
-    return wanted[taken], np.maximum.accumulate(shifts)
+    shifts = np.maximum.accumulate(shifts)
+    # Quantiles by shifts: the share of the rows below the shifted quantile, and at or below it.
+    below, within = (
+        np.array([reached[step, rising[step].searchsorted(shifts, side)] for step in steps])
+        for side in ("left", "right")
+    )
+    last_not_above = (below <= wanted + 1e-9).sum(axis=0) - 1
+    first_to_cover = (within < wanted - 1e-9).sum(axis=0)
+    taken = np.clip([last_not_above, np.minimum(first_to_cover, last_not_above)], 0, steps)
+    taken[:, -1] = HALF  # The greatest is the greatest.
+    return wanted[np.maximum.accumulate(taken, axis=1)], shifts

@@ -307,7 +307,8 @@ class ForestFit(Ensemble, SurvivalMethods):
             raise ValueError("predict_interval of a loaded forest needs quantiles=True at the fit")
         if self._calibration is None:
             raise needs_refit("predict_interval", "the calibration of its quantiles")
-        return self._quantiles(newdata, [tail, 1 - tail], True).set_axis(["lower", "upper"], axis=1)
+        ends = self._quantiles(newdata, [tail, 1 - tail], True, as_ends=True)
+        return ends.set_axis(["lower", "upper"], axis=1)
 
     def _confidence_interval(self, newdata: Any, level: float) -> pd.DataFrame:
         if not self._options.honest or self._forest.n_classes > 2:
@@ -352,12 +353,14 @@ class ForestFit(Ensemble, SurvivalMethods):
         chosen = np.arange(len(frame.y), dtype=np.int64) if chosen is None else chosen
         return self._leaf_rows.out_of_bag(trees, frame, masks, chosen, summarise, threads)
 
-    def _quantiles(self, newdata: Any, wanted: list[float], calibrate: bool) -> pd.DataFrame:
+    def _quantiles(
+        self, newdata: Any, wanted: list[float], calibrate: bool, *, as_ends: bool = False
+    ) -> pd.DataFrame:
         rows, responses = self._rows(newdata), self._leaf_rows.responses
         rising, column_of = np.unique(wanted, return_inverse=True)
         shifts = np.zeros(len(rising))
         if calibrate and self._calibration is not None:
-            rising, shifts = self._calibration.at(rising)
+            rising, shifts = self._calibration.at(rising, as_ends)
         found = self._summarise(
             None if newdata is None else rows,
             lambda each: weighted_quantiles(each, responses, rising),

@@ -116,6 +116,22 @@ def test_intervals_cover_what_they_say(n_terms, level):
         assert (band.upper - band.lower).corr(test.x0) > 0.4
 
 
+@pytest.mark.parametrize("kind", ["ratings", "list prices"])
+def test_intervals_keep_their_level_where_responses_tie(kind):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(6000, 3)), columns=list("abc"))
+    noise = random.normal(size=6000)
+    if kind == "ratings":
+        table["y"] = (table["a"] / 2 + noise).round().clip(-2, 2)
+    else:  # Most rows have exactly the price of their kind.
+        table["y"] = table["a"].round() + noise * (random.random(6000) < 0.6)
+    forest = rt.random_forest("y ~ .", table[:3000], num_trees=200, seed=1)
+    for level in 0.5, 0.8, 0.9:
+        band = forest.predict_interval(table[3000:], level=level)
+        inside = table["y"][3000:].between(band["lower"], band["upper"])
+        assert inside.mean() == pytest.approx(level, abs=0.03)
+
+
 def test_calibrated_quantiles_keep_their_order_and_the_range():
     rows = noisy(300, 1, 0).assign(y=lambda each: np.maximum(each.y - 2, 0))
     forest = rt.random_forest("y ~ .", rows, num_trees=50, quantiles=True, seed=1)
