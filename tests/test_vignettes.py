@@ -19,6 +19,22 @@ answer = 42
 # %%
 print(answer)
 """
+WITH_R = """\
+# %% [markdown]
+# With the packages tree and ranger.
+
+# %%
+for size in 3, 4:
+    # R: rep(1,
+    #    size)
+    print([1] * size)
+# R, for once: k <- 10
+k = 20
+# R: print(k)
+k = 30
+# R: k + 1
+print(k + 1)
+"""
 
 
 @pytest.fixture
@@ -74,3 +90,24 @@ def test_only_the_check_skips_a_table_that_cannot_be_downloaded(render, monkeypa
     assert "Heart.csv" in outcome
     with pytest.raises(OSError, match="Could not download"):
         render(script, check=False)
+
+
+def test_r_calls_get_pythons_values_unless_r_has_made_its_own(tmp_path):
+    pytest.importorskip("jupytext")
+    write_r_script = runpy.run_path(str(RENDERER.with_name("check_r.py")))["write_r_script"]
+    script = tmp_path / "01_small.py"
+    script.write_text(WITH_R)
+    assert write_r_script(script, tmp_path) == 4
+    lines = (tmp_path / "calls.R").read_text().splitlines()
+    assert sum('require("ranger")' in line for line in lines) == 1
+    assert lines[-7:-1] == [
+        "size <- 3",
+        'check("rep(1,\\n    size)")',
+        'check("k <- 10")',
+        'check("print(k)")',
+        "k <- 30",
+        'check("k + 1")',
+    ]
+    script.write_text("# %%\nif False:\n    # R: never()\n    print()\n")
+    with pytest.raises(RuntimeError, match="never reached"):
+        write_r_script(script, tmp_path)

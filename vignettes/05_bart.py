@@ -111,6 +111,7 @@ test = heart.drop(train.index)
 sick = (test.AHD == "Yes").to_numpy()
 
 # R, on the complete rows:
+#   train <- na.omit(train); test <- na.omit(test)
 #   sample <- bart(train[-14], as.numeric(train$AHD == "Yes"), test[-14], nskip = 0)
 sample = rt.bart("AHD ~ .", train, burn_in=0, seed=1)
 # R: pnorm(sample$yhat.test)
@@ -156,7 +157,8 @@ print(pd.Series(errors, name="test error").round(3))
 # and useless terms get nearly their share; with few trees, the terms must compete.
 
 # %% Each term's share of BART's splits
-# R: few <- bart(heart[-14], as.numeric(heart$AHD == "Yes"), ntree = 10); colMeans(few$varcount)
+# R: heart <- na.omit(heart)
+#    few <- bart(heart[-14], as.numeric(heart$AHD == "Yes"), ntree = 10); colMeans(few$varcount)
 few = rt.bart("AHD ~ .", heart, num_trees=10, num_chains=4, seed=1)
 print(few.importance().round(3).head())
 few.plot_importance()

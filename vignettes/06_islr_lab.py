@@ -22,7 +22,8 @@ import rtree_py as rt
 
 # %% The Carseats tree of 27 leaves
 carseats = rt.datasets.load("carseats")
-# R: Carseats$High <- factor(ifelse(Carseats$Sales > 8, "Yes", "No"))
+# R: Carseats <- ISLR::Carseats
+#    Carseats$High <- factor(ifelse(Carseats$Sales > 8, "Yes", "No"))
 carseats["High"] = np.where(carseats.Sales > 8, "Yes", "No")
 # R: seats <- tree(High ~ . - Sales, Carseats)
 seats = rt.tree("High ~ . - Sales", carseats)
@@ -63,7 +64,7 @@ report(seats)
 # R: cv <- cv.tree(seats, FUN = prune.misclass)
 cv = rt.cv_tree(seats, method="misclass", seed=1)
 print(cv)
-# R: pruned <- prune.misclass(seats, best = size)
+# R: pruned <- prune.misclass(seats, best = cv$size[which.min(cv$dev)])
 pruned = rt.prune_misclass(seats, best=cv.best_size)
 
 _, (left, right) = plt.subplots(1, 2, figsize=(11, 4), width_ratios=[1, 1.4])

@@ -35,6 +35,11 @@ def as_png(figure: Figure) -> bytes:
     return picture.getvalue()
 
 
+def cell_name(script: Path, number: int) -> str:
+    """What a traceback calls the cell."""
+    return f"<{script.name}, cell {number}>"
+
+
 def run(script: Path) -> dict[Path, bytes]:
     """Run the cells in order, and give the files that make up the page.
 
@@ -50,7 +55,7 @@ def run(script: Path) -> dict[Path, bytes]:
             continue
         page.append(f"```python\n{cell.source.strip()}\n```")
         with redirect_stdout(io.StringIO()) as printed:
-            exec(compile(cell.source, f"<{script.name}, cell {number}>", "exec"), names)
+            exec(compile(cell.source, cell_name(script, number), "exec"), names)
         if output := "\n".join(map(str.rstrip, printed.getvalue().splitlines())).strip("\n"):
             page.append(f"```text\n{output}\n```")
         for figure in map(plt.figure, plt.get_fignums()):
@@ -85,18 +90,24 @@ def render(script: Path, *, check: bool) -> str:
     return "rendered"
 
 
-def main() -> None:
+def parse_arguments(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, list[Path]]:
+    """Read the command line, which also names the vignettes, and get ready to run them."""
     scripts = {script.stem: script for script in sorted(FOLDER.glob("[0-9][0-9]_*.py"))}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help=f"of {', '.join(scripts)}; by default all")
-    parser.add_argument("--check", action="store_true", help="run them and write nothing")
     arguments = parser.parse_args()
     names = [Path(name).stem for name in arguments.names] or list(scripts)
     if unknown := [name for name in names if name not in scripts]:
         parser.error(f"no vignette is called {unknown[0]}; choose from {', '.join(scripts)}")
     plt.switch_backend("agg")
-    for name in names:
-        print(f"{name}: {render(scripts[name], check=arguments.check)}", flush=True)
+    return arguments, [scripts[name] for name in names]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--check", action="store_true", help="run them and write nothing")
+    arguments, scripts = parse_arguments(parser)
+    for script in scripts:
+        print(f"{script.stem}: {render(script, check=arguments.check)}", flush=True)
 
 
 if __name__ == "__main__":
