@@ -5,6 +5,9 @@
 # group's average. Here we find one such question by hand, let `rt.tree` find the rest, and see what
 # changes when the response or a predictor is a category.
 #
+# This vignette and the next two follow a university lecture on trees and forests, whose data come
+# from chapter 9 of Taddy's *Business Data Science*. What the lecture does not cover is marked.
+#
 # Comments that start with `R:` give the same step in R, with the package tree.
 
 # %%
@@ -15,6 +18,31 @@ import pandas as pd
 import rtree_py as rt
 
 # %% [markdown]
+# ## Should I take an umbrella?
+#
+# You already use decision trees. You look out of the window, and if it is raining you take an
+# umbrella. If it is dry, you go by the forecast. Here are ten such mornings, from which `rt.tree`
+# recovers the rule.
+
+# %% A tree that decides whether to take an umbrella
+mornings = pd.DataFrame(
+    {
+        "sky": ["rain"] * 5 + ["dry"] * 5,
+        "forecast": [10, 20, 30, 60, 90, 10, 20, 40, 60, 80],  # The chance of rain later, in %.
+        "umbrella": ["take"] * 5 + ["leave"] * 3 + ["take"] * 2,
+    }
+)
+# R: umbrella <- tree(umbrella ~ sky + forecast, mornings, mincut = 1, minsize = 2)
+umbrella = rt.tree("umbrella ~ sky + forecast", mornings, mincut=1, minsize=2)
+# R: plot(umbrella); text(umbrella, pretty = 0)
+umbrella.plot(style="boxes")
+
+# %% [markdown]
+# Each box is a *node*. The one at the top is the *root*, a question leads from a *parent* to its
+# two *children*, and the *leaves* at the bottom hold the answers. Such a drawing is called a
+# *dendrogram*. To predict, drop a new row in at the root and see which leaf it reaches. The same
+# method serves classes and numbers, hence its name CART, for classification and regression trees.
+#
 # ## Bins that the data choose
 #
 # `mcycle` has 133 readings of a helmet's acceleration, in g, during the first 60 milliseconds of a
@@ -54,6 +82,61 @@ cells = pd.DataFrame({"predictors": [1, 2, 5, 9]}).eval("cells = 5 ** predictors
 print(cells.assign(rows_per_cell=(20_640 / cells.cells).round(2)).to_string(index=False))
 
 # %% [markdown]
+# ## Which bins can a tree make?
+#
+# With two predictors, every leaf is a rectangle, and the prediction is a step function that is flat
+# on each. But not every set of rectangles will do. A split cuts one rectangle right across, so the
+# first cut must run through the whole picture. On the left are five leaves for house values in
+# Boston. In the pinwheel on the right, every line stops short of one edge, so none of them can have
+# come first.
+
+# %% Five rectangles that a tree made, and five that no tree can make
+boston = rt.datasets.load("boston")
+_, (left, right) = plt.subplots(1, 2, figsize=(9, 3.8), width_ratios=[1.4, 1])
+# R: partition.tree(prune.tree(tree(medv ~ lstat + rm, boston), best = 5))
+rt.partition_tree(rt.prune_tree(rt.tree("medv ~ lstat + rm", boston), best=5), ax=left)
+left.set_title("A tree's partition")
+pinwheel = [(0, 0, 2, 1), (2, 0, 1, 2), (1, 2, 2, 1), (0, 1, 1, 2), (1, 1, 1, 1)]
+for number, (x, y, width, height) in enumerate(pinwheel):
+    right.add_patch(plt.Rectangle((x, y), width, height, fc=(f"C{number}", 0.3), ec="black"))
+right.set(xlim=(0, 3), ylim=(0, 3), xticks=[], yticks=[], aspect=1, title="No tree's partition")
+
+# %% [markdown]
+# A tree can still *predict* the pinwheel, but it has to cut some of the five regions in two and
+# spend a leaf on each piece.
+#
+# ## Checkpoint: bins and trees
+#
+# **1.** A tree splits on age at 40, and then splits the older side on income at 50. Describe its
+# leaves. Which one does a person of 35 with an income of 80 reach?
+#
+# <details><summary>Answer</summary>
+#
+# There are three: under 40; over 40 with an income under 50; and over 40 with an income over 50.
+# The person reaches the first, where income is never asked.
+#
+# </details>
+#
+# **2.** You have 10,000 rows and cut each of ten predictors into thirds. How many rows does a cell
+# hold on average, and what can you predict in most cells?
+#
+# <details><summary>Answer</summary>
+#
+# There are 3<sup>10</sup> = 59,049 cells, so about 0.17 rows each. At least five cells in six are
+# empty, and an empty cell has no mean to predict with.
+#
+# </details>
+#
+# **3.** You shuffle the response and make the bins again. Do the bins of equal count move? Do the
+# tree's?
+#
+# <details><summary>Answer</summary>
+#
+# Only the tree's. Quantiles depend on the predictor alone, while a tree puts its edges where the
+# response changes.
+#
+# </details>
+#
 # ## The first split, by hand
 #
 # The loss that a tree minimises is called its *deviance*; for a response of numbers, that is the
@@ -70,7 +153,9 @@ def split_rss(x, y, cut):
     return rss(y[x <= cut]) + rss(y[x > cut])
 
 
-# R: cuts <- head(sort(unique(mcycle$times)), -1); sapply(cuts, split_rss)
+# R: rss <- function(values) sum((values - mean(values))^2)
+#    cuts <- head(sort(unique(mcycle$times)), -1)
+#    sapply(cuts, function(cut) sum(tapply(mcycle$accel, mcycle$times <= cut, rss)))
 cuts = np.unique(mcycle.times)[:-1]
 curve = pd.Series([split_rss(mcycle.times, mcycle.accel, cut) for cut in cuts], cuts)
 print(f"No split: {rss(mcycle.accel):,.1f}")
@@ -128,7 +213,27 @@ print(collision.predict(pd.DataFrame({"times": [10, 22, 100]})).round(1))
 # %% [markdown]
 # A tree does not extrapolate: at 100 ms, far past the data, it repeats its last step.
 #
+# ## A tree is a regression on indicators
+#
+# Give each leaf a column that is 1 for its rows and 0 for the others. Least squares on these
+# columns, with no intercept, returns the leaves' means. So a tree is a linear model too. What is
+# new is that the data chose the columns.
+
+# %%
+indicators = pd.get_dummies(collision.where, dtype=float)
+# R: coef(lm(accel ~ 0 + factor(collision$where), mcycle))
+coefficients = np.linalg.lstsq(indicators, mcycle.accel, rcond=None)[0]
+means = collision.frame.yval[indicators.columns]
+print(pd.DataFrame({"coefficient": coefficients, "leaf mean": means}).round(2).T.to_string())
+
+# %% [markdown]
+# Do not trust that regression's standard errors, though: they assume that the columns were fixed
+# before anyone saw the response. Steps are also a clumsy way to follow a smooth curve, which is one
+# reason to [average many trees](03_forests.md).
+#
 # ## Five points
+#
+# *This section goes beyond the lecture.*
 #
 # On a table this small, every candidate can be checked with a pencil. Four distinct values of `x`
 # leave three gaps. The two rows with `x = 4` stay together, however much their responses differ.
@@ -152,8 +257,9 @@ print(rt.tree("y ~ x", five, mincut=1, minsize=2, max_depth=1))
 
 # %% The genre tree, with each leaf's class shares
 shows = rt.datasets.load("nbc_shows")
+demos = rt.datasets.load("nbc_demographics")
 # R: demos$genre <- factor(shows$Genre)
-demos = rt.datasets.load("nbc_demographics").assign(genre=shows.Genre.array)
+demos["genre"] = shows.Genre.array
 # R: genre_tree <- tree(genre ~ ., data = demos, mincut = 1)
 genre_tree = rt.tree("genre ~ .", data=demos, mincut=1)
 print(genre_tree)
@@ -181,7 +287,7 @@ ratings = np.linspace(0, shows.GRP.max(), 500)
 for (genre, group), style in zip(
     shows.groupby("Genre", observed=True), ["-", "--", ":"], strict=True
 ):
-    # R: predict(engagement, data.frame(GRP = ratings, Genre = genre))
+    # R: predict(engagement, data.frame(GRP = ratings, Genre = factor(genre, levels(shows$Genre))))
     steps = engagement.predict(pd.DataFrame({"GRP": ratings, "Genre": genre}))
     (line,) = right.plot(ratings, steps, style, drawstyle="steps-mid", label=genre)
     right.scatter(group.GRP, group.PE, s=16, color=line.get_color())
@@ -195,6 +301,8 @@ print("Shows left of the first split:", int(engagement.frame.n[2]))
 # formula: a split applies only to the rows that reach it.
 #
 # ## How mixed is a node?
+#
+# *The lecture defines the three measures. The worked example goes beyond it.*
 #
 # With class shares *p*, there are three usual measures: the error rate 1 - max *p*, the Gini index
 # Σ *p*(1 - *p*), and the entropy -Σ *p* log *p*. A node's deviance is its entropy times twice its
@@ -245,6 +353,8 @@ print(rt.tree("y ~ a + b", patterns, counts="n", split="gini", max_depth=1))
 
 # %% [markdown]
 # ## Predictors that are not measurements
+#
+# *This section goes beyond the lecture.*
 #
 # `carseats` gives the sales of 400 simulated shops. An **indicator** has one gap to cut in, so a
 # column of 0 and 1 always splits at 0.5.
@@ -301,6 +411,37 @@ for term in "times", "log(times)", "ranked", "wild":
 
 # %% [markdown]
 # The response has no such protection: an outlier there pulls its leaf's mean, as it would any mean.
+#
+# ## Checkpoint: growing a tree
+#
+# **1.** In the scan of the motorcycle data, why does a cut at 3 ms leave almost all of the
+# deviance?
+#
+# <details><summary>Answer</summary>
+#
+# It parts two readings from 131. The large side keeps nearly the same mean and the same errors, and
+# the small side has too few rows to gain much.
+#
+# </details>
+#
+# **2.** A node holds 13 rows with 13 different values of `x`. How many cuts on `x` does the default
+# `mincut` allow?
+#
+# <details><summary>Answer</summary>
+#
+# Four. Each side needs five rows, so the left one may hold 5, 6, 7 or 8.
+#
+# </details>
+#
+# **3.** The root's deviance is 50,000. The best cut of a node of 40 rows would lower its deviance
+# from 600 to 200. With the defaults, is it made?
+#
+# <details><summary>Answer</summary>
+#
+# No. `mindev` asks for 1% of the *root's* deviance, which is 500, and the cut gains 400. That it
+# removes two thirds of the node's own deviance does not count.
+#
+# </details>
 #
 # We have trusted the default limits to stop the tree at a good size.
 # [Pruning](02_pruning.md) shows why they may not, and what to do instead.

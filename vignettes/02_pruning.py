@@ -49,12 +49,12 @@ board["y"] = np.where((board.x1 < 0.5) == (board.x2 < 0.5), "even", "odd")
 stopped = rt.tree("y ~ x1 + x2", board, mindev=0.05)
 # R: grown <- tree(factor(y) ~ x1 + x2, board, mindev = 0)
 grown = rt.tree("y ~ x1 + x2", board, mindev=0)
-# R: prune.tree(grown, best = size), with the size from cross-validation
+# R: pruned <- prune.tree(grown, best = 4)
 pruned = rt.cv_tree(grown, seed=1).best_tree
 
 _, axes = plt.subplots(1, 2, figsize=(9, 4.2))
 for ax, name, fit in zip(axes, ["Stopped early", "Pruned"], [stopped, pruned], strict=True):
-    # R: partition.tree(fit)
+    # R, which cannot draw a lone root: partition.tree(pruned)
     rt.partition_tree(fit, terms=["x1", "x2"], label=None, ax=ax)
     ax.set_title(f"{name}: size {fit.n_leaves}, {rt.misclass_tree(fit):.0f} errors")
 axes[0].get_legend().remove()
@@ -67,6 +67,8 @@ print(f"{pruned.deviance():.0f} after three")
 # that first cut because it judges a split by everything that grew beneath it.
 #
 # ## When pruning is not enough
+#
+# *This section goes beyond the lecture.*
 #
 # That took some luck. Pruning can only remove splits, so the first cut had to fall in the right
 # place by itself. Add two columns of noise, and one of them looks better than the middle of the
@@ -100,8 +102,9 @@ axes[1].legend(loc="upper left", bbox_to_anchor=(1, 1))
 # (deviance of its top node - deviance of its leaves) / (its leaves - 1).
 #
 # Raise *k* from zero, and the branch with the smallest such ratio is the first to collapse into a
-# leaf; then another, and so on down to the root. Here is that sequence for the genre tree of
-# [the first vignette](01_growing.md).
+# leaf; then another, and so on down to the root. Each tree in this sequence has the least deviance
+# of any subtree of its size, though some sizes may be skipped. The price plays the part of the
+# lasso's penalty. Here is the sequence for the genre tree of [the first vignette](01_growing.md).
 
 # %%
 shows = rt.datasets.load("nbc_shows")
@@ -197,7 +200,7 @@ print("Equal at every size:", np.allclose(held_out, cv.dev))
 #
 # With 97 patients, the lowest point of the curve depends on how the folds fell; we chose a seed at
 # which it is three. A steadier rule takes the smallest tree within one standard error of the lowest
-# point. Here is what each rule picks in 50 other deals.
+# point. That rule goes beyond the lecture. Here is what each picks in 50 other deals.
 
 # %%
 deals = [rt.cv_tree(big, seed=seed) for seed in range(50)]
@@ -221,7 +224,41 @@ small.plot(ax=left)
 rt.partition_tree(small, ax=right)
 
 # %% [markdown]
+# ## Checkpoint: pruning
+#
+# **1.** A split gains 1, and the two splits below it gain 100 each. What becomes of the three if
+# each split must gain 10? And if you prune at *k* = 10?
+#
+# <details><summary>Answer</summary>
+#
+# The stopping rule never makes the first split, and so never sees the other two. Pruning keeps all
+# three: together they gain 201 for three more leaves, which is 67 a leaf.
+#
+# </details>
+#
+# **2.** In the genre tree's sequence, *k* is 7.61 for four leaves and 16.22 for three. Which tree
+# is best at a price of 12, and why?
+#
+# <details><summary>Answer</summary>
+#
+# The one with four leaves. The fifth leaf saves only 7.61, which is less than its price, while the
+# fourth saves 16.22.
+#
+# </details>
+#
+# **3.** You grow a tree of 800 leaves with `mindev=0`, and R's `cv.tree` gives exactly the same
+# deviance for every size above 11. May you conclude that 11 leaves are enough?
+#
+# <details><summary>Answer</summary>
+#
+# No. Its folds' trees were grown with the default limits, and stopped at about 11 leaves, so no
+# larger tree was ever tried. `rt.cv_tree` grows the folds as you grew the tree.
+#
+# </details>
+#
 # ## Hitters: training, test and cross-validated error
+#
+# *This section goes beyond the lecture.*
 #
 # Does cross-validation track the error on new data? We keep half of 263 baseball players aside,
 # model log salary on the rest, and compare three errors along the pruning sequence.
@@ -262,6 +299,8 @@ print(f"Least test error: {on_test.size[on_test.dev.argmin()]} leaves")
 # halves of so small a table, the two minima can lie several leaves apart.
 #
 # ## The same idea in scikit-learn's terms
+#
+# *This section goes beyond the lecture.*
 #
 # scikit-learn calls the price of a leaf `ccp_alpha`, and measures the loss as the Gini index per
 # row. `rtree_py.estimators` follows it, so the well-known breast-cancer example needs only a

@@ -8,6 +8,8 @@
 # Comments that start with `R:` give the same step in R, with the packages tree, ranger and glmnet.
 
 # %%
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -50,6 +52,11 @@ left.set_ylabel("accel")
 # their mean has variance *rv* + (1 - *r*)*v*/*B*. More trees shrink only the second part. A *random
 # forest* attacks the first: each split may choose among only `mtry` predictors, drawn afresh, so
 # that the trees cannot all lean on the same strong one.
+#
+# That is the whole algorithm: draw a bootstrap sample, grow a tree nearly to the bottom with a
+# fresh draw of predictors at each split, repeat, and average. Nothing is pruned. One such tree
+# overfits badly, but what it gets wrong is mostly variance, which the average removes. The average
+# leaves the trees' bias as it was.
 #
 # ## Out of bag
 #
@@ -116,15 +123,20 @@ print(both.round({"impurity": 0, "permutation": 3}))
 
 # %% [markdown]
 # Income leads by impurity, but shuffling latitude does about as much harm. The sizes of the block
-# groups hardly count. *Partial dependence* shows the shape of an effect: it is the mean prediction
-# when every row is given the same value of a predictor, or of two.
+# groups hardly count.
+#
+# ## The shape of an effect
+#
+# *This section goes beyond the lecture.*
+#
+# *Partial dependence* is the mean prediction when every row is given the same value of a predictor,
+# or of two.
 
 # %% Partial dependence on income, on crowding and on location
 _, (left, middle, right) = plt.subplots(1, 3, figsize=(11, 3.4), width_ratios=[1, 1, 1.1])
-# R: pdp::partial(forest, "medianIncome", plot = TRUE)
+# R, for one value: mean(predict(forest, transform(homes, medianIncome = 5))$predictions)
 forest.plot_partial_dependence("medianIncome", ax=left)
 forest.plot_partial_dependence("AveOccupancy", ax=middle)
-# R: pdp::partial(forest, c("longitude", "latitude"), plot = TRUE)
 forest.plot_partial_dependence(["longitude", "latitude"], ax=right)
 
 # %% [markdown]
@@ -139,7 +151,7 @@ forest.plot_partial_dependence(["longitude", "latitude"], ax=right)
 # %% Cross-validation of the California tree, with R's flat curve
 # R: big <- tree(logMedVal ~ ., data = homes, mincut = 10, mindev = 0)
 big = rt.tree("logMedVal ~ .", data=homes, mincut=10, mindev=0)
-# R: the loop of the pruning vignette
+# R has no call for this; see the loop in the pruning vignette.
 cv = rt.cv_tree(big, seed=1)
 # R: cv.tree(big)
 as_in_r = rt.cv_tree(big, seed=1, control=rt.tree_control())
@@ -151,8 +163,19 @@ print(f"Grown: {big.n_leaves:,} leaves. Best: {cv.best_size}. By R's way: {as_in
 print(f"Cross-validated mean squared error: {cv.dev.min() / len(homes):.4f}")
 
 # %% [markdown]
-# R's way would stop at about a dozen leaves, where several hundred are called for. Even so, the
-# best tree's error is well above the forest's. Its top, at least, can be read.
+# R's way would stop at about a dozen leaves, where several hundred are called for. How many hundred
+# is a matter of luck, since the curve is nearly level there. The lecture finds 397 leaves. So does
+# `rt.cv_tree`, if `rand=` is given the lecture's folds, which R deals with `set.seed(0)` and
+# `sample(rep(1:10, length.out = 20640))`. NumPy's random numbers are not R's, and other folds give
+# other sizes with almost the same error.
+
+# %%
+print("Best size in five deals:", [rt.cv_tree(big, seed=seed).best_size for seed in range(5)])
+excess = cv.dev[cv.size == 397][0] / cv.dev.min() - 1
+print(f"In our first deal, 397 leaves have {excess:.1%} more error than {cv.best_size}")
+
+# %% [markdown]
+# Even the best tree's error is well above the forest's. Its top, at least, can be read.
 
 # %% The top seven leaves of the California tree
 # R: plot(prune.tree(big, best = 7))
@@ -185,6 +208,10 @@ kept = np.count_nonzero(fit_lasso(shuffled)[-1].coef_)
 print(f"{design.shape[1]} columns, of which the lasso keeps {kept}")
 
 # %% [markdown]
+# The lecture's lasso keeps 21. That count depends on the folds too: with the seeds 0 to 7, R's own
+# `cv.glmnet` keeps from 19 to 29 columns. Many of the columns are nearly copies of one another, so
+# they come and go without much changing the fit.
+#
 # ## The contest
 #
 # Ten times over, each model learns from 5,000 random rows and predicts the other 15,640. The score
@@ -237,7 +264,38 @@ ax.minorticks_off()
 # the last cut.
 #
 # Outliers are not the lasso's only trouble. Excused its 16 worst errors, it still scores about
-# 0.32, because it cannot draw the patches on the map.
+# 0.32, because it cannot draw the patches on the map. It could if we gave it an indicator for each
+# patch, but finding those is just what a tree does for us.
+#
+# ## The contest in one call
+#
+# `rt.compare` runs such a contest by cross-validation, and adds a constant as the baseline. Each
+# model is a function of the formula and the training rows, which returns anything that can predict.
+# We give it the 5,000 rows of the first split.
+
+
+# %% Held-out error of the forest, the pruned tree and the lasso in ten folds
+def pruned_tree(formula, rows):
+    return rt.cv_tree(rt.tree(formula, rows, mincut=10, mindev=0), seed=1).best_tree
+
+
+class Lasso:
+    def __init__(self, formula, rows):
+        self.fit = fit_lasso(rows.index)
+
+    def predict(self, rows):
+        return self.fit.predict(design[rows.index])
+
+
+models = {"lasso": Lasso, "tree": pruned_tree, "forest": partial(rt.random_forest, num_trees=200)}
+contest = rt.compare(models, "logMedVal ~ .", homes.iloc[splits[0][0]], seed=1)
+print(contest)
+contest.plot()
+
+# %% [markdown]
+# The loss is now the mean squared error, the square of the RMSE. `gap` is how far a model is behind
+# the winner, and both rivals are behind by several times `gap_se`, its standard error. [Choosing a
+# model](10_choosing.md) goes on from here.
 #
 # ## Does `mtry` matter?
 #
@@ -264,9 +322,43 @@ print(sweep.mean().round(4).to_frame("RMSE").T.to_string())
 # %% [markdown]
 # With one predictor to choose from, a split is often wasted, and two are still a little few. From
 # three on there is not much in it; the lowest mean is at four. Even the worst setting beats the
-# pruned tree.
+# pruned tree. If you would like the choice made for you, give `tune=True`.
+#
+# ## Checkpoint: random forests
+#
+# **1.** Every tree in a forest predicts too low at the edge of the data. Will 10,000 trees mend
+# that?
+#
+# <details><summary>Answer</summary>
+#
+# No. An average cancels the errors in which the trees differ, and keeps the error that they share.
+# It lowers variance, and not bias.
+#
+# </details>
+#
+# **2.** Each bagged tree has variance 1, and any two have correlation 0.5. A smaller `mtry` raises
+# the variance to 1.2 and lowers the correlation to 0.3. Which forest of 100 trees varies less?
+#
+# <details><summary>Answer</summary>
+#
+# The second. By *rv* + (1 - *r*)*v*/*B*, bagging gives 0.505 and the smaller `mtry` 0.368. Worse
+# trees can make a better forest, if they are less alike.
+#
+# </details>
+#
+# **3.** `forest.predict(homes)` is much closer to the truth than `forest.predict()`. Which of the
+# two tells you how the forest will do on new block groups?
+#
+# <details><summary>Answer</summary>
+#
+# The second, which predicts each row by only the 37% of the trees that never drew it. In the first,
+# most of the trees have memorised the row.
+#
+# </details>
 #
 # ## Classes: heart disease
+#
+# *This section goes beyond the lecture.*
 #
 # A forest of classification trees averages its leaves' class shares and predicts the largest, which
 # for pure leaves is a vote. The Cleveland data have 303 patients and 13 predictors, with factors
@@ -306,6 +398,8 @@ print(f"one tree, test         {np.mean(single):.3f}\n{mean.loc[300].round(3).to
 # trees. The out-of-bag curves end near the test curves, and they needed no test rows.
 #
 # ## Many predictors: NCI60
+#
+# *This section goes beyond the lecture.*
 #
 # Here are 64 cancer cell lines with 14 labels, and the expression of 6,830 genes in each. We
 # compare trying every gene at a split, half of them, and the default, the square root.
