@@ -91,9 +91,10 @@ def test_imports_run_one_way(layer):
 
 
 def test_the_core_knows_neither_tables_nor_other_layers():
-    for path in (PACKAGE / "_core").glob("*/*.p[xy]*"):
+    sources = (".py", ".pyi", ".pyx", ".pxd")  # On Windows, a built module ends in .pyd.
+    for path in (each for each in (PACKAGE / "_core").glob("*/*") if each.suffix in sources):
         outside = re.findall(
-            r"^\s*(?:from|import) (pandas|\.\.\.|rtree_py)", path.read_text(), re.M
+            r"^\s*(?:from|import) (pandas|\.\.\.|rtree_py)", path.read_text("utf-8"), re.M
         )
         assert not outside, path.name
 

@@ -106,7 +106,7 @@ def test_folds_are_balanced_and_keep_groups_whole():
 
 @pytest.mark.parametrize("scale", [1, 10**9])
 def test_counts_are_dealt_case_by_case(scale):
-    counts = np.array([500, 3, 0, 250]) * scale
+    counts = np.array([500, 3, 0, 250], np.int64) * scale
     dealt = np.array(deal_counts(counts * 1.0, 10, np.random.default_rng(0)))
     assert dealt.sum(axis=0).tolist() == counts.tolist()
     assert np.ptp(dealt.sum(axis=1)) <= max(1, scale / 1000)
