@@ -35,6 +35,11 @@ class Outcome:
         return self.term.name
 
     @property
+    def prediction_name(self) -> str:
+        """An axis called ``Surv(time, status)`` would suggest that higher means a longer life."""
+        return "relative risk" if self.is_survival else self.name
+
+    @property
     def is_survival(self) -> bool:
         return self.status is not None
 

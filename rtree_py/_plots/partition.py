@@ -85,14 +85,15 @@ def plot_partition(
     chosen = _choose_terms(tree, schema, terms)
     leaf_text = leaf_labeller(tree, schema, label, 4 if label == "yprob" else 3)
     ax = axes_or_new(ax, (6.0, 4.0) if len(chosen) == 1 else (6.6, 5.0))
-    name_axes(ax, "", schema.response.name)
+    name_axes(ax, "", _value_name(tree, schema))
     scales = [
         _scale(ax, axis, tree, schema, term, columns)
         for axis, term in zip((ax.xaxis, ax.yaxis), chosen, strict=False)
     ]
     leaves, boxes = _boxes(tree, schema, scales)
     points = np.empty((len(scales) + 1, 0))
-    if columns is not None and y is not None:
+    # One row's own relative risk is 0 or may be huge, and would flatten the leaves' risks.
+    if columns is not None and y is not None and not schema.response.is_survival:
         rows = np.arange(len(y))
         if len(y) > MOST_POINTS:
             rows = np.random.default_rng(0).choice(len(y), MOST_POINTS, replace=False)
@@ -167,6 +168,11 @@ def _boxes(tree: Tree, schema: Schema, scales: list[Scale]) -> tuple[IntArray, F
     return np.array(owners, np.int64), boxes
 
 
+def _value_name(tree: Tree, schema: Schema) -> str:
+    name = schema.response.prediction_name
+    return f"rate of {name}" if tree.value_name == "rate" else name
+
+
 def _point_size(count: int) -> float:
     return float(np.clip(400 / np.sqrt(count + 1), 1.0, 16.0))
 
@@ -213,7 +219,7 @@ def _draw_rectangles(
         if points.size:
             values = np.append(values, np.quantile(points[2], [0.02, 0.98]))
         scale = ScalarMappable(Normalize(values.min(), values.max()), colormaps["coolwarm"])
-        add_colour_bar(ax, scale, schema.response.name)
+        add_colour_bar(ax, scale, _value_name(tree, schema))
         fills, dots = scale.to_rgba(tree.value[leaves]), scale.to_rgba(points[2])
     corners = np.stack([boxes[:, 0, [0, 1, 1, 0]], boxes[:, 1, [0, 0, 1, 1]]], axis=-1)
     width = 0.8 if len(boxes) < 100 else 0.2

@@ -96,7 +96,7 @@ class Model(ReadOnly, ABC):
     @property
     def _fitted_name(self) -> str:
         """What a plot calls the predictions."""
-        return self._schema.response.name
+        return self._schema.response.prediction_name
 
     @abstractmethod
     def _fitted(self, rows: Rows) -> FloatArray:
@@ -157,7 +157,7 @@ class Model(ReadOnly, ABC):
         """Wrap values, or class probabilities, as `predict` returns them."""
         response = self._schema.response
         if fitted.ndim == 1:
-            return pd.Series(fitted, index, name=response.name, copy=False)
+            return pd.Series(fitted, index, name=response.prediction_name, copy=False)
         if type != "class":
             return pd.DataFrame(fitted, index, response.class_index(), copy=False)
         positions = self._response.decide(fitted)

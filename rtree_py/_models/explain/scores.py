@@ -34,7 +34,7 @@ def explain_rows(
     progress: bool | None,
 ) -> Explanation:
     """`columns` is terms by rows, with any offset as the last term."""
-    classes, name = explained_classes(model, schema), schema.response.name
+    classes, name = explained_classes(model, schema), schema.response.prediction_name
     if target is None and classes is not None:
         if len(classes) > 2:
             raise ValueError(f"say which class to explain, such as target={classes[-1]!r}")

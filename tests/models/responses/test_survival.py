@@ -136,6 +136,8 @@ def test_it_works_with_everything(model, tmp_path):
     assert fit.predict_survival(rows[:0], times=[1, 2]).shape == (0, 2)
     why = fit.explain(rows)
     assert_allclose(why.values.sum(axis=1) + why.base, np.log(risks) if "boost" in model else risks)
+    assert why.scale.endswith("predicted relative risk")
+    assert risks.name == fit.plot_partial_dependence("g").get_xlabel() == "relative risk"
     average = fit.partial_dependence("x", grid=[1.0])[1.0]
     assert average == pytest.approx(fit.predict(rows.assign(x=1.0)).mean())
     fit.save(tmp_path / "model")
@@ -150,6 +152,13 @@ def test_it_works_with_everything(model, tmp_path):
     found = database.execute(f"SELECT {fit.to_sql('sqlite')} FROM lives").fetchall()
     database.close()
     assert_allclose(np.ravel(found), risks)
+
+
+def test_the_partition_is_drawn_on_the_scale_of_the_leaves_risks():
+    fit = rt.tree("Surv(time, status) ~ x", lives(400, 0))
+    ax = rt.partition_tree(fit)
+    assert ax.get_ylabel() == "relative risk"
+    assert ax.get_ylim()[1] < 1.2 * fit.predict().max()
 
 
 def test_a_pruned_or_loaded_trees_curves_are_those_of_its_new_leaves(tmp_path):
