@@ -45,8 +45,9 @@ class _Forest(_Ensemble):
     tune: bool = False
     min_bucket: int = 1
     max_depth: int | None = None
-    replace: bool = True
+    replace: bool | None = None
     sample_fraction: float | None = None
+    honest: bool = False
     random_state: Any = None
     num_threads: int | None = None
 

@@ -6,6 +6,7 @@ import pytest
 from studies import messy
 
 import rtree_py as rt
+from rtree_py.estimators import ForestRegressor
 
 
 def honest(d, formula="y ~ .", **options):
@@ -56,6 +57,14 @@ def test_classes_and_counts():
 def test_weights_tell_even_in_small_leaves():
     d = messy(2000).assign(y=np.arange(2000) % 2)
     assert honest(d, weights=1 + 8 * d.y).predict(d).mean() == pytest.approx(0.9, abs=0.015)
+
+
+def test_the_estimator_grows_the_same_forest():
+    d = messy()
+    estimator = ForestRegressor(60, honest=True, random_state=1).fit(d[["x", "w"]], d.y)
+    np.testing.assert_array_equal(
+        estimator.predict(d[["x", "w"]]), honest(d, "y ~ x + w").predict(d)
+    )
 
 
 def test_refusals():
