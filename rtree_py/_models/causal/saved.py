@@ -43,7 +43,8 @@ def write(fit: CausalFit) -> dict[str, Any]:
 
 def read(saved: Section, shared: Shared) -> CausalFit:
     outcome = shared.schema.response
-    saved.require("schema", not outcome.is_survival and len(outcome.classes or "ab") == 2)
+    saved.require("schema", not outcome.is_survival)
+    saved.require("schema", outcome.classes is None or len(outcome.classes) == 2)
     options = CausalOptions(**OPTIONS.read(saved["options"]))
     trees = read_trees(saved["trees"], shared.schema, options.num_trees, (0, 2**31), whole=True)
     n_leaves = _checked_leaves(saved, trees)

@@ -46,7 +46,7 @@ def read_treatment(frame: Frame, given: Any, treated: Any) -> tuple[Treatment, F
     if len(distinct) > 2 and vector.kind in NUMERIC:
         if treated is not None:
             raise ValueError(f"treated= chooses one of two values, and {name} is a dose")
-        if not (abs(distinct).max() <= LARGEST_RESPONSE >= 1 / np.ptp(distinct)):
+        if abs(distinct).max() > LARGEST_RESPONSE or np.ptp(distinct) < 1 / LARGEST_RESPONSE:
             raise ValueError(f"the dose {name} is infinite, or too large or small; rescale it")
         return Treatment(name, None, None), np.array(codes)
     values = [coding.values[int(code)] if coding.values else code for code in distinct.tolist()]
