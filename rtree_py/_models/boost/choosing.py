@@ -37,10 +37,10 @@ class Recipe(NamedTuple):
 # few rows show.
 SHORT_SHAPES = Shape(19, 0.6, False), Shape(15, 0.4, True), Shape(3, 0.35, False)
 # For tables below each number of rows. A short one needs most of its rows in every fit, and its
-# time goes on its bins, of which more were no better. A long one needs few rows to judge by.
+# time goes on its bins, so it has fewer. A long one needs few rows to judge by.
 RECIPES = {
     1_000: Recipe(10, 10, 63, SHORT_SHAPES),
-    8_000: Recipe(6, 6, 63, SHORT_SHAPES),
+    8_000: Recipe(6, 6, 127, SHORT_SHAPES),
     100_000: Recipe(10, 2, 255, (Shape(31, 0.5, False), Shape(5, 0.4, False))),
     np.inf: Recipe(10, 1, 255, (Shape(63, 0.5, False), Shape(7, 0.4, False))),
 }

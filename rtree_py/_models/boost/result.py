@@ -190,14 +190,16 @@ class BoostFit(Ensemble, SurvivalMethods):
 
     def _remarks(self, held: HeldOutRecord) -> list[tuple[str, str]]:
         remarks, n_fits = [], held.n_folds if held.set_itself and held.n_folds else 1
+        # The folds take turns in the last step, and one of them may creep on by itself.
+        is_falling = held.errors[self.num_trees * 9 // 10] > 1.002 * held.errors.min()
         if held.set_itself:
             mean_of = f"; the model is the mean of {n_fits} folds' fits" if n_fits > 1 else ""
             remarks.append(("Options left out", f"Chosen by held-out loss{mean_of}"))
         if held.set_itself and not self._record.importance.any():
             remarks.append(("Note", "No term helped on held-out rows, so the model is a constant"))
-        elif held.best > self.num_trees - n_fits:  # The folds take turns in the last step.
-            advice = "shrinkage, or give num_trees" if held.set_itself else "num_trees"
-            remarks.append(("Note", f"The best step is the last, so grow more: raise {advice}"))
+        elif held.best == self.num_trees or (is_falling and held.best > self.num_trees - n_fits):
+            advice = "give num_trees, or a shrinkage" if held.set_itself else "raise num_trees"
+            remarks.append(("Note", f"The best step is the last, so grow more: {advice}"))
         return remarks
 
     def _scores(self, rows: Rows, n_trees: int) -> FloatArray:
