@@ -18,11 +18,13 @@ import numpy as np
 
 # Shrunken steps never arrive, so a residual or step under this share of the mean one counts as 0.
 cdef double NEARLY_ZERO = 0.01
-cdef double LEAST_TIED = 0.05  # The share of a leaf that must be tied; fewer are so by chance.
+# The rows, and the share of a leaf, that must be tied. Fewer are so by chance.
+cdef double FEWEST_TIED = 10, LEAST_TIED = 0.05
 
 
 cdef struct Leaf:
     Py_ssize_t end  # Of its residuals.
+    Py_ssize_t n_tied
     double weight
     double tied_weight
     double total_target
@@ -90,7 +92,7 @@ cdef class Quantile(Loss):
         cdef Py_ssize_t node, row, place = 0
         cdef double weight, total_size = 0, total_weight = 0
         for node in range(tree.n_nodes):
-            leaves[node] = Leaf(place, 0, 0, 0)
+            leaves[node] = Leaf(place, 0, 0, 0, 0)
             place += tree.counts[node]
         for row in range(self.n_rows):
             if tree.in_bag == NULL or tree.in_bag[row]:
@@ -105,7 +107,7 @@ cdef class Quantile(Loss):
 
     cdef bint is_stuck(self, Py_ssize_t node) noexcept nogil:
         cdef Leaf leaf = (<Leaf*>self.leaves.data)[node]
-        return leaf.tied_weight > LEAST_TIED * leaf.weight
+        return leaf.n_tied >= FEWEST_TIED and leaf.tied_weight > LEAST_TIED * leaf.weight
 
     cdef void balance_ties(self, Leaf* leaves) noexcept nogil:
         """In the leaves that are stuck, shift the tied rows' targets so that all add up to 0."""
@@ -152,5 +154,6 @@ cdef int step_to_quantile(Quantile loss, Py_ssize_t node, int worker) except -1 
     if fabs(loss.tree.steps[node]) <= loss.tie_width:
         for i in range(n):
             if fabs(residuals[i]) <= loss.tie_width:
+                leaf.n_tied += 1
                 leaf.tied_weight += 1 if weights == NULL else weights[i]
     return 0
