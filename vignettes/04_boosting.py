@@ -186,10 +186,25 @@ print(pd.DataFrame({"mean RMSE": scores.mean()[order].round(3), "splits won": wi
 # in longitude cannot single out a place. The price of winning was three settings to think about,
 # where the forest needed none.
 #
-# Importance and partial dependence work as they do for a forest. These are from the last split.
+# ## Letting it set itself
+#
+# Leave out `num_trees`, and `rt.boost` does that thinking for you. It tries a few shapes of tree on
+# held-out rows, stops by itself, and says what it chose. This is the last of the ten splits.
+
+# %%
+best = rt.boost("logMedVal ~ .", train)
+print(best)
+print(f"\nTest RMSE: {np.sqrt(((best.predict(test) - test.logMedVal) ** 2).mean()):.3f}")
+print(f"With depth 6, set by hand: {scores['boosting, depth 6'].iloc[-1]:.3f}")
+
+band = best.predict_interval(test, level=0.9)
+print(f"Inside their 90% intervals: {test.logMedVal.between(band.lower, band.upper).mean():.1%}")
+
+# %% [markdown]
+# Its held-out residuals also gave an interval for each tract. Importance and partial dependence
+# work as they do for a forest.
 
 # %% Importance, and partial dependence on occupancy, for the boosted model
-best = models["boosting, depth 6"]
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.4))
 # R: summary(best)
 best.plot_importance(ax=left)
