@@ -57,6 +57,8 @@ def optional_whole_number(
 
 def terms_to_try(mtry: object, n_terms: int) -> int:
     """`mtry` is a count of the terms, or as a float of up to 1, a share of them."""
+    if isinstance(mtry, str):
+        raise TypeError(f"mtry must be a count of the terms or a share such as 0.5, not {mtry!r}")
     if isinstance(mtry, Real) and not isinstance(mtry, Integral) and float(mtry) <= 1:
         return min(max(round(number("mtry", mtry, 0, above=True) * n_terms), 1), n_terms)
     return whole_number("mtry", mtry, 1, n_terms)

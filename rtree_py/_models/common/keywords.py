@@ -29,7 +29,7 @@ SYNONYMS = [
     weights nwts sample_weight sample_weights case_weights weight
     class_weights class_weight classwt scale_pos_weight
     split criterion splitrule
-    distribution objective family loss
+    distribution objective family loss method
     cv_folds K xval nfold nfolds folds cv n_splits
     groups clusters
     rand foldid
@@ -53,6 +53,16 @@ REMARKS = {
     ("min_node_size", "split"): "which is one less",
     ("k", "cp"): "which is cp times the root's loss",
     ("k", "ccp_alpha"): "which is ccp_alpha times the number of rows",
+    ("distribution", "loss"): "and costs go in 'class_weights'",
+    ("distribution", "method"): "and a factor response gives classes",
+}
+# Where the job belongs to another call: the keyword, and one that tells which models are meant.
+OTHER_CALLS = {
+    ("probability", "formula"): 'predict(type="prob") gives probabilities',
+    ("importance", "formula"): "importance() gives it after the fit",
+    ("xval", "mindev"): "cv_tree() cross-validates a tree",
+    ("groups", "mindev"): "cv_tree() takes it",
+    ("seed", "mindev"): "A tree is not random; cv_tree() takes it",
 }
 
 
@@ -83,4 +93,7 @@ def _advice(keyword: str, accepted: Collection[str]) -> str:
             text for (name, part), text in REMARKS.items() if name == ours and part in keyword
         ]
         return f" Here it is {', '.join([repr(ours), *remarks[:1]])}."
+    for (theirs, sign), text in OTHER_CALLS.items():
+        if theirs == keyword and sign in accepted:
+            return f" {text}."
     return suggestion(keyword, set(accepted) - {"self"})

@@ -175,7 +175,8 @@ class Classes(Response):
         return float(np.average(largest_class(fitted) != scored.y, weights=weights))
 
     def describe_error(self, error: float) -> tuple[str, str]:
-        return "OOB prediction error", f"{100 * error:.2f} %"
+        weighted = "" if self.class_weights is None else " (weighted by class)"
+        return f"OOB prediction error{weighted}", f"{100 * error:.2f} %"
 
     def leaf_losses(self, forest: Forest, y: FloatArray) -> LeafLosses:
         """Half of Brier's score, which for a pure leaf is the error rate."""

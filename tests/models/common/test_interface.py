@@ -107,6 +107,20 @@ def test_a_foreign_keyword_gets_ours(function, theirs, ours):
         function(**{theirs: 1})
 
 
+@pytest.mark.parametrize(
+    ("function", "theirs", "advice"),
+    [
+        (rt.random_forest, "probability", 'type="prob"'),
+        (rt.random_forest, "loss", "'class_weights'"),
+        (rt.tree, "method", "'distribution'"),
+        (rt.tree, "seed", "cv_tree"),
+    ],
+)
+def test_a_keyword_whose_job_is_elsewhere_says_where(function, theirs, advice):
+    with pytest.raises(TypeError, match=advice):
+        function(**{theirs: 1})
+
+
 def test_a_keyword_without_a_match_gets_no_advice():
     with pytest.raises(TypeError, match=r"no argument 'cp'\.$"):
         rt.bart("y ~ x", {}, cp=1)
