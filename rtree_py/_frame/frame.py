@@ -14,7 +14,7 @@ from .columns.vectors import FloatArray, Positions, Vector, read
 from .expressions.binding import columns_in
 from .expressions.expression import TableRows
 from .outcome import code_outcome, read_outcome
-from .parse.formula import Plan, plan_formula
+from .parse.formula import ParsedFormula, plan_formula
 from .parse.objects import FormulaLike, formula_text
 from .predictors import Predictors, learn_offsets, learn_predictors
 from .schema import Schema
@@ -134,7 +134,7 @@ def build_frame(
 
 def _code_usable_rows(
     formula: str,
-    plan: Plan,
+    plan: ParsedFormula,
     rows: TableRows,
     scope: Mapping[str, Any],
     reserved: list[str],

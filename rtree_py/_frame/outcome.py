@@ -12,7 +12,7 @@ from .columns.coding import NUMBER, learn_coding
 from .columns.vectors import KIND_NAMES, NUMERIC, TEMPORAL, FloatArray, Vector, level_positions
 from .expressions.expression import Call, TableRows, evaluate
 from .messages import listing
-from .parse.formula import Plan
+from .parse.formula import ParsedFormula
 from .predictors import Scope, single_term
 from .screening import screen_text
 from .terms import Term
@@ -99,7 +99,7 @@ class Outcome:
         return y, _events(self, y, status, rows)
 
 
-class Observed(NamedTuple):
+class LeftSide(NamedTuple):
     """The left side on the training rows, some of which may yet be dropped."""
 
     outcome: Outcome
@@ -111,10 +111,10 @@ class Observed(NamedTuple):
         return missing if self.status is None else missing | self.status.missing()
 
 
-def read_outcome(plan: Plan, rows: TableRows, scope: Scope) -> Observed:
+def read_outcome(plan: ParsedFormula, rows: TableRows, scope: Scope) -> LeftSide:
     if plan.survival is None:
         term, values = single_term(plan.response, rows, scope)
-        return Observed(Outcome(term), values)
+        return LeftSide(Outcome(term), values)
     (time, values), (status, codes) = (single_term(part, rows, scope) for part in plan.survival)
     expression = time.computed
     assert expression is not None
@@ -126,11 +126,11 @@ def read_outcome(plan: Plan, rows: TableRows, scope: Scope) -> Observed:
             f"The time in {time.name} must be numbers or durations, such as end - start, "
             f"not {KIND_NAMES[values.kind]}."
         )
-    return Observed(Outcome(Term(time.name, NUMBER, expression), status), values, codes)
+    return LeftSide(Outcome(Term(time.name, NUMBER, expression), status), values, codes)
 
 
 def code_outcome(
-    observed: Observed, rows: TableRows
+    observed: LeftSide, rows: TableRows
 ) -> tuple[FloatArray, NDArray[np.bool_] | None]:
     """Give the response its coding, once its missing rows are gone. Returns codes and status."""
     outcome, vector, status = observed

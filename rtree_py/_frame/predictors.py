@@ -10,7 +10,7 @@ from .columns.coding import EMPTY, NUMBER, learn_coding
 from .columns.vectors import KIND_NAMES, NUMERIC, FloatArray, Vector, is_plain
 from .expressions.binding import Binder, columns_in, is_bare
 from .expressions.expression import TableRows, evaluate
-from .parse.formula import DOT, Part, Plan
+from .parse.formula import DOT, ParsedFormula, Part
 from .screening import COUNTER_NAMES, screen_counter, screen_text
 from .terms import Term
 
@@ -48,7 +48,7 @@ class Predictors:
 
 
 def learn_predictors(
-    plan: Plan, rows: TableRows, scope: Scope, reserved: Collection[str]
+    plan: ParsedFormula, rows: TableRows, scope: Scope, reserved: Collection[str]
 ) -> Predictors:
     """Code every term. `reserved` are the columns named as arguments, which `.` leaves out."""
     table = rows.table
@@ -116,7 +116,9 @@ def single_term(part: Part, rows: TableRows, scope: Scope) -> tuple[Term, Vector
     return first
 
 
-def learn_offsets(plan: Plan, rows: TableRows, scope: Scope) -> tuple[list[Term], FloatArray]:
+def learn_offsets(
+    plan: ParsedFormula, rows: TableRows, scope: Scope
+) -> tuple[list[Term], FloatArray]:
     terms, total = [], np.zeros(len(rows))
     for part in plan.offsets:
         term, vector = single_term(part, rows, scope)

@@ -41,7 +41,7 @@ class Label(NamedTuple):
     bold: bool = False
 
 
-class Layout(NamedTuple):
+class BoxPlaces(NamedTuple):
     """By shown node. `y` is the top of its box, measured downward."""
 
     x: FloatArray
@@ -114,7 +114,7 @@ class _Picture:
     def _term(self, place: int) -> Label:
         return self.terms[int(self.left[place]) // 2]
 
-    def _lay_out(self) -> Layout:
+    def _lay_out(self) -> BoxPlaces:
         conditions = np.array([self.extent(each) for each in self.conditions])
         halves = (np.maximum(self.boxes[:, 0], conditions[:, 0]) + GAP) / 2
         # For each subtree and each of its depths, how far it reaches to the left and the right.
@@ -142,7 +142,7 @@ class _Picture:
         boxes, terms, above = tallest
         ends = np.cumsum(boxes + (terms + above + STEM + PADDING + DROP) * (terms > 0)) + GAP
         self.forks = np.append(0, ends[:-1]) + STEM + terms / 2
-        return Layout(x, (ends - boxes)[self.depth], width, ends[-1] + self.key_height)
+        return BoxPlaces(x, (ends - boxes)[self.depth], width, ends[-1] + self.key_height)
 
     @property
     def key_width(self) -> float:

@@ -38,7 +38,7 @@ FONT_SIZES = 9.0, 5.5
 
 
 @dataclass(frozen=True)
-class Scale:
+class TermAxis:
     """A term's axis: the coded range that it shows, and where the two ends of that are drawn."""
 
     term: int
@@ -132,14 +132,14 @@ def _choose_terms(tree: Tree, schema: Schema, wanted: Sequence[str] | None) -> l
 
 def _scale(
     ax: Axes, axis: Axis, tree: Tree, schema: Schema, at: int, columns: FloatArray | None
-) -> Scale:
+) -> TermAxis:
     """Set up a term's axis, wide enough for its rows and its cuts."""
     term = schema.terms[at]
     if has_levels(term) or term.kind == "boolean":
         levels = term.levels if has_levels(term) else ["False", "True"]
         place_values(ax, axis, pd.Index(levels), term.name)
         ends = -0.5, len(levels) - 0.5
-        return Scale(at, ends, ends, True)
+        return TermAxis(at, ends, ends, True)
     values = tree.nodes["cut"][tree.nodes["term"] == at]
     if columns is not None:
         values = np.concatenate([values, columns[at]])
@@ -150,10 +150,10 @@ def _scale(
     if term.coding.clock:  # Only whole steps of a clock are times.
         ends = np.floor(ends[0]), np.ceil(ends[1])
     start, end = place_values(ax, axis, pd.Index(term.decode(np.array(ends))), term.name)
-    return Scale(at, ends, (start, end), False)
+    return TermAxis(at, ends, (start, end), False)
 
 
-def _boxes(tree: Tree, schema: Schema, scales: list[Scale]) -> tuple[IntArray, FloatArray]:
+def _boxes(tree: Tree, schema: Schema, scales: list[TermAxis]) -> tuple[IntArray, FloatArray]:
     """Each box's leaf, and its start and end on each axis."""
     leaves = tree.leaves.tolist()
     regions = leaf_conditions(tree, schema, lambda _, condition: condition)

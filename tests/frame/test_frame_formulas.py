@@ -96,6 +96,7 @@ def test_whole_number_labels_work_bare():
         ("y ~ . - log(bc)", "Did you mean 'b.c'"),
         ("yy ~ a", "Did you mean 'y'"),
         ("y ~ lgo(a)", "no function 'lgo'"),
+        ("cbind(a, y) ~ a", "offset"),
         ("y ~ log(a, 2, 3)", "too many"),
         ("y ~ I(2)", "constant"),
         (". ~ a", "response"),

@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 
 from .draws cimport append_shares, freeze, starts_run
 from .random cimport random_gamma, random_mean_above, random_normal_above
-from .trees cimport TreeSum
+from .trees cimport SampledTrees
 from ..grow.builder cimport Builder
 from ..nodes.node cimport Store
 from ..runtime.memory cimport Buffer, address
@@ -17,7 +17,7 @@ import numpy as np
 
 @cython.final
 cdef class Chain:
-    cdef TreeSum trees
+    cdef SampledTrees trees
     cdef Builder kept
     cdef Buffer shares
     cdef const double* y
@@ -27,7 +27,7 @@ cdef class Chain:
 
     def __init__(self, inputs, uint64_t seed):
         cdef Py_ssize_t row
-        self.trees, self.kept = TreeSum(inputs, seed), Builder(0)
+        self.trees, self.kept = SampledTrees(inputs, seed), Builder(0)
         self.shares = Buffer(sizeof(double))
         self.y, self.target = self.trees.padded(inputs.y), self.trees.padded(inputs.y)
         self.probit, self.centre = inputs.probit_centre is not None, inputs.probit_centre or 0

@@ -6,7 +6,7 @@ from libc.string cimport memset
 from ..runtime.vectors cimport VECTOR_LANES, Doubles, doubles_at, if_set, plus, put, repeat, times
 
 
-cdef struct Pass:
+cdef struct RowPass:
     # Each caller fixes the flags, so that it gets a loop of its own.
     bint adds, weighs, sums
     double amount
@@ -14,7 +14,7 @@ cdef struct Pass:
     double* values
 
 
-cdef inline Doubles visit(Pass work, uint64_t word, Py_ssize_t row, int bit) noexcept nogil:
+cdef inline Doubles visit(RowPass work, uint64_t word, Py_ssize_t row, int bit) noexcept nogil:
     """Add to a vector's values whose rows are set; return those values, with 0 for the others."""
     cdef Doubles values = doubles_at(work.values + row + bit), amounts = repeat(work.amount)
     if work.weighs:
@@ -25,7 +25,7 @@ cdef inline Doubles visit(Pass work, uint64_t word, Py_ssize_t row, int bit) noe
     return if_set(word, bit, values)
 
 
-cdef inline Doubles visit_four(Pass work, uint64_t word, Py_ssize_t row, int bit) noexcept nogil:
+cdef inline Doubles visit_four(RowPass work, uint64_t word, Py_ssize_t row, int bit) noexcept nogil:
     """Added in pairs, so that the additions do not wait on each other."""
     return plus(
         plus(visit(work, word, row, bit), visit(work, word, row, bit + LANES)),
@@ -34,7 +34,7 @@ cdef inline Doubles visit_four(Pass work, uint64_t word, Py_ssize_t row, int bit
 
 
 cdef inline void visit_word(
-    Pass work, uint64_t word, Py_ssize_t row, int lane, double* totals
+    RowPass work, uint64_t word, Py_ssize_t row, int lane, double* totals
 ) noexcept nogil:
     """The word's rows in the lanes of the vector that starts at `lane`, if one does."""
     if lane % VECTOR_LANES:
@@ -47,7 +47,7 @@ cdef inline void visit_word(
 
 
 cdef inline void visit_half(
-    Pass work, uint64_t word, Py_ssize_t row, int lane, double* totals
+    RowPass work, uint64_t word, Py_ssize_t row, int lane, double* totals
 ) noexcept nogil:
     """Written out, since the bits' places must be constants and GCC would keep a loop."""
     visit_word(work, word, row, lane, totals)
@@ -56,7 +56,7 @@ cdef inline void visit_half(
     visit_word(work, word, row, lane + 3, totals)
 
 
-cdef inline double pass_over(const uint64_t* rows, Py_ssize_t n_words, Pass work) noexcept nogil:
+cdef inline double pass_over(const uint64_t* rows, Py_ssize_t n_words, RowPass work) noexcept nogil:
     cdef double totals[LANES]
     cdef Py_ssize_t i
     cdef uint64_t word
@@ -71,7 +71,7 @@ cdef inline double pass_over(const uint64_t* rows, Py_ssize_t n_words, Pass work
 
 
 cdef double sum_over(const uint64_t* rows, Py_ssize_t n_words, const double* values) noexcept nogil:
-    return pass_over(rows, n_words, Pass(False, False, True, 0, NULL, <double*>values))
+    return pass_over(rows, n_words, RowPass(False, False, True, 0, NULL, <double*>values))
 
 
 cdef double add_over(
@@ -80,12 +80,12 @@ cdef double add_over(
 ) noexcept nogil:
     """Add `amount`, times any weight, to the rows' values. If it `sums`, return their new sum."""
     if weights == NULL and sums:
-        return pass_over(rows, n_words, Pass(True, False, True, amount, NULL, values))
+        return pass_over(rows, n_words, RowPass(True, False, True, amount, NULL, values))
     if weights == NULL:
-        return pass_over(rows, n_words, Pass(True, False, False, amount, NULL, values))
+        return pass_over(rows, n_words, RowPass(True, False, False, amount, NULL, values))
     if sums:
-        return pass_over(rows, n_words, Pass(True, True, True, amount, weights, values))
-    return pass_over(rows, n_words, Pass(True, True, False, amount, weights, values))
+        return pass_over(rows, n_words, RowPass(True, True, True, amount, weights, values))
+    return pass_over(rows, n_words, RowPass(True, True, False, amount, weights, values))
 
 
 cdef void codes_from(

@@ -18,7 +18,7 @@ cdef struct NodeList:
 
 
 @cython.final
-cdef class TreeSum:
+cdef class SampledTrees:
     cdef list memory
     cdef TermCodes* terms
     cdef Py_ssize_t n_terms, n_rows, n_words, n_code_words, n_trees

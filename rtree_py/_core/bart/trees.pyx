@@ -61,7 +61,7 @@ cdef double sum_totals(Branch* node) noexcept nogil:
 
 
 @cython.final
-cdef class TreeSum:
+cdef class SampledTrees:
     """It starts as lone roots of value 0."""
 
     def __init__(self, inputs, uint64_t seed):

@@ -1,19 +1,19 @@
-cdef struct Column:
+cdef struct ColumnView:
     const char* start
     Py_ssize_t stride
 
 
-cdef inline double value_at(Column column, Py_ssize_t row) noexcept nogil:
+cdef inline double value_at(ColumnView column, Py_ssize_t row) noexcept nogil:
     return (<const double*>(column.start + row * column.stride))[0]
 
 
-cdef inline Column from_row(Column column, Py_ssize_t row) noexcept nogil:
-    return Column(column.start + row * column.stride, column.stride)
+cdef inline ColumnView from_row(ColumnView column, Py_ssize_t row) noexcept nogil:
+    return ColumnView(column.start + row * column.stride, column.stride)
 
 
 cdef class Columns:
     cdef readonly Py_ssize_t n_rows, n_terms
-    cdef Column* terms
+    cdef ColumnView* terms
     cdef list memory
 
     cdef bint gather(

@@ -17,7 +17,7 @@ cdef enum:
     TASK_CELLS = 1 << 20
 
 
-cdef inline bint copy_values(Column column, Py_ssize_t count, double* out) noexcept nogil:
+cdef inline bint copy_values(ColumnView column, Py_ssize_t count, double* out) noexcept nogil:
     cdef Py_ssize_t i
     cdef int64_t missing = 0
     cdef double value
@@ -36,7 +36,7 @@ cdef class Columns:
         self.n_rows = n_rows
         self.n_terms = len(columns)
         self.memory = [columns]
-        self.terms = <Column*>allocate(self.memory, self.n_terms, sizeof(Column))
+        self.terms = <ColumnView*>allocate(self.memory, self.n_terms, sizeof(ColumnView))
         if cnp.PyArray_Check(columns):
             array = checked(columns, 2, n_rows)
             for term in range(self.n_terms):
@@ -54,9 +54,9 @@ cdef class Columns:
         self, Py_ssize_t term, Py_ssize_t first, Py_ssize_t count, double* out
     ) noexcept nogil:
         """Copy `count` values of a term; say whether any is missing."""
-        cdef Column column = from_row(self.terms[term], first)
+        cdef ColumnView column = from_row(self.terms[term], first)
         if column.stride == sizeof(double):  # As a constant, it lets the loop vectorise.
-            return copy_values(Column(column.start, sizeof(double)), count, out)
+            return copy_values(ColumnView(column.start, sizeof(double)), count, out)
         return copy_values(column, count, out)
 
     def snapshot(self, Team team):

@@ -24,7 +24,7 @@ cdef enum:  # A row's roles.
     UNUSED = 3
 
 
-cdef struct Branch:
+cdef struct Refill:
     # A node of the grown tree, its place in the refilled one, and its range of the filling rows.
     Py_ssize_t grown
     Py_ssize_t kept
@@ -134,23 +134,23 @@ cdef class Refiller:
 
     def __init__(self, ExactSplitter splitter, HonestSampler sampler, Py_ssize_t n_classes):
         self.splitter, self.sampler, self.memory = splitter, sampler, []
-        self.builder, self.waiting = Builder(n_classes), Buffer(sizeof(Branch))
+        self.builder, self.waiting = Builder(n_classes), Buffer(sizeof(Refill))
         self.spare = allocate_entries(self.memory, sampler.n_rows + 1)
 
     cdef int refill(self) except -1 nogil:
         cdef Store grown = self.splitter.builder.store()
-        cdef Branch branch
-        cdef Branch* children
+        cdef Refill branch
+        cdef Refill* children
         cdef Node split
         cdef Entry* rows
         cdef const double* x
         cdef Py_ssize_t left, n_left
         cdef uint8_t rule
         self.builder.start_tree()
-        (<Branch*>extend(self.waiting, 1))[0] = Branch(0, 0, 0, self.sampler.n_filling)
+        (<Refill*>extend(self.waiting, 1))[0] = Refill(0, 0, 0, self.sampler.n_filling)
         while self.waiting.length:
             self.waiting.length -= 1
-            branch = (<Branch*>self.waiting.data)[self.waiting.length]
+            branch = (<Refill*>self.waiting.data)[self.waiting.length]
             rows, split = self.sampler.filling + branch.start, grown.nodes[branch.grown]
             while split.offset and branch.size > 1:
                 rule = grown.rules[branch.grown]
@@ -169,9 +169,9 @@ cdef class Refiller:
                 continue
             self.describe(branch.kept, rows, branch.size, False)
             left = self.copy_split(branch.grown, branch.kept)
-            children = <Branch*>extend(self.waiting, 2)
-            children[1] = Branch(branch.grown + split.offset, left, branch.start, n_left)
-            children[0] = Branch(
+            children = <Refill*>extend(self.waiting, 2)
+            children[1] = Refill(branch.grown + split.offset, left, branch.start, n_left)
+            children[0] = Refill(
                 children[1].grown + 1, left + 1, branch.start + n_left, branch.size - n_left
             )
         self.splitter.builder.clear()

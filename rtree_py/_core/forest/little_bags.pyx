@@ -18,20 +18,20 @@ cdef enum:
     MOMENTS = 4
 
 
-cdef struct Leaves:
+cdef struct TreeLeaves:
     # One tree's, and where each row ends in it.
     const Node* nodes
     const double* moments
     const int32_t* ends
 
 
-cdef inline const double* values_of(Leaves leaves, int width, uint32_t row) noexcept nogil:
+cdef inline const double* values_of(TreeLeaves leaves, int width, uint32_t row) noexcept nogil:
     cdef const Node* leaf = leaves.nodes + leaves.ends[row]
     return &leaf.cut.value if width == 1 else leaves.moments + width * <int64_t>leaf.cut.value
 
 
 cdef inline void add_values(
-    Leaves leaves, int width, const uint32_t* rows, Py_ssize_t n, double* sums, double* counts
+    TreeLeaves leaves, int width, const uint32_t* rows, Py_ssize_t n, double* sums, double* counts
 ) noexcept nogil:
     cdef double total[MOMENTS]
     cdef const double* values
@@ -57,7 +57,7 @@ cdef inline double departure(
 
 
 cdef inline void add_pair(
-    Leaves first, Leaves second, int width, const uint32_t* rows, Py_ssize_t n,
+    TreeLeaves first, TreeLeaves second, int width, const uint32_t* rows, Py_ssize_t n,
     const double* means, const double* slopes, double* sums,
 ) noexcept nogil:
     cdef Py_ssize_t i, row, at
@@ -103,9 +103,11 @@ cdef class LittleBags:
         for row in range(self.n_rows):
             self.rows[row] = row
 
-    cdef inline Leaves leaves(self, Py_ssize_t tree) noexcept nogil:
+    cdef inline TreeLeaves leaves(self, Py_ssize_t tree) noexcept nogil:
         cdef Py_ssize_t start = self.store.starts[tree]
-        cdef Leaves leaves = Leaves(self.store.nodes + start, NULL, self.ends + tree * self.n_rows)
+        cdef TreeLeaves leaves = TreeLeaves(
+            self.store.nodes + start, NULL, self.ends + tree * self.n_rows
+        )
         if self.moments != NULL:  # A tree of n nodes has (n + 1) / 2 leaves.
             leaves.moments = self.moments + MOMENTS * ((start + tree) >> 1)
         return leaves
@@ -143,7 +145,7 @@ cdef class LittleBags:
         cdef Py_ssize_t pair, n, size = self.n_rows * self.width
         cdef const double* mean = <const double*>address(means, np.float64, size)
         cdef const double* slope = <const double*>address(slopes, np.float64, size)
-        cdef Leaves first, second
+        cdef TreeLeaves first, second
         with nogil:
             for pair in range(self.store.n_trees // 2):
                 n = self.list_rows(2 * pair)

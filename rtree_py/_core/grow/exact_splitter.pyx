@@ -24,7 +24,7 @@ from ..runtime.random cimport random_below
 from .row_cache cimport fill_cache, prepare_cache, renumber
 from ..split.search cimport Searcher
 from ..runtime.thread_team cimport Task, tick
-from ..predict.block cimport BLOCK_ROWS, Block
+from ..predict.block cimport BLOCK_ROWS, RowBlock
 from ..predict.dense_walk cimport walk
 
 import numpy as np
@@ -379,7 +379,7 @@ cdef class ExactSplitter(Splitter):
         cdef int64_t ends[BLOCK_ROWS]
         cdef uint32_t rows[BLOCK_ROWS]
         cdef Py_ssize_t i, first = 0
-        cdef Block block = Block(0, 0, NULL, self.n_rows, plain=False)
+        cdef RowBlock block = RowBlock(0, 0, NULL, self.n_rows, plain=False)
         for i in range(BLOCK_ROWS):
             rows[i] = i
         while first < self.n_rows:

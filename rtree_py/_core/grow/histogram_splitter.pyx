@@ -39,7 +39,7 @@ cdef double LEAST_RESCALING = 16  # But not to gain fewer than four bits.
 cdef double ROW_COST = 4  # Of dividing a row twice over, against adding up one shard's sum.
 
 
-cdef struct Worker:
+cdef struct HistogramScratch:
     BinLayout layout
     void* shard
     void* search
@@ -63,7 +63,7 @@ cdef class HistogramSplitter(Splitter):
     cdef const int32_t* drawable
     cdef int32_t* terms  # The same, shuffled.
     cdef Team team
-    cdef Worker* workers
+    cdef HistogramScratch* workers
     cdef Buffer sums, histograms, free_slots
     cdef int64_t unchecked
     cdef list memory
@@ -110,12 +110,12 @@ cdef class HistogramSplitter(Splitter):
             self.terms = <int32_t*>allocate(self.memory, n_terms, sizeof(int32_t))
         self.sums, self.free_slots = Buffer(sizeof(Sums)), Buffer(sizeof(Py_ssize_t))
         self.histograms = Buffer(self.n_planes * self.layout.plane * sizeof(int64_t))
-        self.workers = <Worker*>allocate(self.memory, team.size, sizeof(Worker))
+        self.workers = <HistogramScratch*>allocate(self.memory, team.size, sizeof(HistogramScratch))
         for i in range(team.size):
             self.equip(i, table, settings)
 
     cdef equip(self, Py_ssize_t index, table, settings):
-        cdef Worker* worker = &self.workers[index]
+        cdef HistogramScratch* worker = &self.workers[index]
         cdef Py_ssize_t first = self.term_ranges[index]
         cdef bint weighted = self.layout.weighted
         worker.layout = self.layout
@@ -378,7 +378,7 @@ cdef class HistogramSplitter(Splitter):
 
 cdef int measure_shard(HistogramSplitter splitter, Py_ssize_t index, int worker) except -1 nogil:
     splitter.workers[index].extremes[0] = splitter.workers[index].extremes[1] = 0
-    cdef Worker* own = splitter.workers + index
+    cdef HistogramScratch* own = splitter.workers + index
     splitter.scale_rows(<Shard>own.shard, NULL, own.extremes)
     return 0
 

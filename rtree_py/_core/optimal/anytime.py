@@ -17,7 +17,7 @@ from ..nodes.store import IntArray, Tree, Trees
 from ..runtime.thread_team import Team
 from .branches import branches_of, join, leaf, sends_left, top_of
 from .exact import large_factors, search
-from .problem import Measured, Problem
+from .problem import Measured, SearchProblem
 
 FURTHEST_REACH = 6  # Only a tiny table gets further, and there the full search is as quick.
 TINY_CELLS, TINY_DEPTH = 1000, 4  # Up to these, the passes would take longer than the full search.
@@ -39,7 +39,7 @@ class Improver:
     """Its methods take the tree of some `rows`, the `depth` left to them, and when to stop."""
 
     def __init__(
-        self, problem: Problem, team: Team, deadline: float, tick: Callable[[], object]
+        self, problem: SearchProblem, team: Team, deadline: float, tick: Callable[[], object]
     ) -> None:
         self.problem, self.team, self.deadline, self.tick = problem, team, deadline, tick
         self.max_depth = problem.settings.max_depth or 0
@@ -99,7 +99,9 @@ def _share(until: float, share: float) -> float:
     return min(now + max(share * (until - now), LEAST_SHARE), until)
 
 
-def best_tree(problem: Problem, deadline: float, team: Team, tick: Callable[[], object]) -> Found:
+def best_tree(
+    problem: SearchProblem, deadline: float, team: Team, tick: Callable[[], object]
+) -> Found:
     """The best tree that is found by the `deadline`, on the monotonic clock."""
     improver = Improver(problem, team, deadline, tick)
     tree, rows, depth = improver.greedy, np.arange(len(problem.weights)), improver.max_depth

@@ -9,7 +9,7 @@ from ..nodes.store import FACTOR, NUMBER, BoolArray, FloatArray, IntArray, Trees
 from ..runtime.thread_team import Team
 from .branches import join, leaf, stump
 from .objective import objective_of
-from .problem import Measured, Problem
+from .problem import Measured, SearchProblem
 from .search import search_tree
 from .stumps import MOST_LEVELS, NO_SPLIT, SIDE_SHIFT, TERM_SHIFT
 
@@ -18,7 +18,7 @@ SHARED_CELLS = 20_000  # Below this, a search of depth 2 ends before other threa
 MOST_COPIED_CELLS = 1 << 27
 
 
-def large_factors(problem: Problem, greedy: Trees) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def large_factors(problem: SearchProblem, greedy: Trees) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Of the factors with too many levels to try every subset: those to line up, and to leave out.
 
     Lined up by their responses, hundreds of levels fit noise better than real terms fit anything.
@@ -37,7 +37,7 @@ def large_factors(problem: Problem, greedy: Trees) -> tuple[tuple[int, ...], tup
 
 
 def search(
-    problem: Problem, depth: int, known: Measured, team: Team, has_time: Callable[[], bool]
+    problem: SearchProblem, depth: int, known: Measured, team: Team, has_time: Callable[[], bool]
 ) -> tuple[Trees | None, bool]:
     """The best tree found that is as good as the `known` one, and whether the search finished."""
     n_terms, n_rows = problem.values.shape
@@ -84,7 +84,7 @@ def _present(x: FloatArray) -> BoolArray:
     return np.bincount(x[~np.isnan(x)].astype(np.intp)) > 0
 
 
-def _recoded(problem: Problem, x: FloatArray) -> tuple[FloatArray, bool]:
+def _recoded(problem: SearchProblem, x: FloatArray) -> tuple[FloatArray, bool]:
     """A factor's column for the kernel, and whether all its subsets are to be tried.
 
     If so, missing is one more level. If not, the levels are lined up by their responses.

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..nodes.store import FloatArray
-from .problem import Problem
+from .problem import SearchProblem
 from .stumps import MANY_CLASSES, SQUARES, TWO_CLASSES
 
 TOTAL = 2.0**48  # About what the bases add up to. A double counts exactly up to 2^53.
@@ -47,7 +47,7 @@ class Objective(NamedTuple):
         return float(np.ceil(loss * self.scale + n_leaves * self.leaf_cost + slack))
 
 
-def objective_of(problem: Problem) -> Objective:
+def objective_of(problem: SearchProblem) -> Objective:
     """For rows whose loss in one leaf is not 0."""
     objective = _squares(problem) if problem.costs is None else _classes(problem, problem.costs)
     counts = problem.targets.counts
@@ -63,7 +63,7 @@ def _scale_for(total: float) -> float:
     return float(2.0 ** np.floor(np.log2(TOTAL / total)))
 
 
-def _squares(problem: Problem) -> Objective:
+def _squares(problem: SearchProblem) -> Objective:
     assert problem.targets.y is not None
     y = problem.targets.y - np.average(problem.targets.y, weights=problem.weights)
     variance = np.average(y**2, weights=problem.weights)
@@ -78,7 +78,7 @@ def _squares(problem: Problem) -> Objective:
     )
 
 
-def _classes(problem: Problem, costs: FloatArray) -> Objective:
+def _classes(problem: SearchProblem, costs: FloatArray) -> Objective:
     assert problem.targets.labels is not None
     labels = problem.targets.labels.astype(np.int32)
     worst = costs.max(axis=1)

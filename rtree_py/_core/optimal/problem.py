@@ -17,7 +17,7 @@ from ..predict.predict import find_nodes
 from ..runtime.thread_team import Team
 
 
-class Problem(NamedTuple):
+class SearchProblem(NamedTuple):
     """`targets` and `settings` grow the greedy tree, and give the depth and the least leaf size."""
 
     values: FloatArray
@@ -29,7 +29,7 @@ class Problem(NamedTuple):
     k: float
     left_out: tuple[int, ...] = ()  # Factors that only the greedy tree may split on.
 
-    def take(self, rows: IntArray) -> "Problem":
+    def take(self, rows: IntArray) -> "SearchProblem":
         if len(rows) == len(self.weights):
             return self
         y, labels, weights, counts = (_taken(each, rows) for each in self.targets[:4])

@@ -30,8 +30,8 @@ from ..runtime.intrinsics cimport atomic_add
 from ..runtime.memory cimport Buffer, address, allocate, extend
 from ..runtime.thread_team cimport Task, Team
 from .intervals cimport Interval, middle_cut, pop, push, trim
-from .splits cimport Split, clear_marks, code_of, column, is_cut, key_of, mark
-from .stumps cimport MOST_LEVELS, NO_SPLIT, Clock, Node, Stumps, split_code
+from .splits cimport Candidate, clear_marks, code_of, column, is_cut, key_of, mark
+from .stumps cimport MOST_LEVELS, NO_SPLIT, Deadline, SortedNode, Stumps, split_code
 
 import numpy as np
 
@@ -45,17 +45,17 @@ cdef double SUBSETS = 1 << MOST_LEVELS
 
 cdef struct Trial:
     Interval span
-    Split split
+    Candidate split
     double costs[2]  # Lower bounds on its sides, which hold too for the cuts that enlarge them.
 
 
 @cython.final
-cdef class Search:
+cdef class BranchAndBound:
     """Solves one node at a time, on one thread; `below` solves the sides of its trials."""
 
     cdef Stumps stumps
-    cdef Search below
-    cdef Node node
+    cdef BranchAndBound below
+    cdef SortedNode node
     cdef int depth
     cdef bint exact
     cdef double rounding
@@ -134,7 +134,7 @@ cdef class Search:
         """No two subsets of levels lose less than a tree for each level does."""
         cdef double total = 0, leaf = self.stumps.rows.leaf_cost
         cdef Py_ssize_t i, level, lane, step = self.trials_at_once()
-        cdef Split alone = Split(term, True, False, 0)
+        cdef Candidate alone = Candidate(term, True, False, 0)
         for level in range(n_levels):
             alone.position, lane = 1 << level, level % step
             if self.depth > 2:
@@ -173,7 +173,7 @@ cdef class Search:
             if span.first > span.last:
                 continue
             middle = (span.first + span.last) >> 1 if is_factor else middle_cut(span, entries)
-            trial.split = Split(span.term, is_factor, span.missing_left, middle)
+            trial.split = Candidate(span.term, is_factor, span.missing_left, middle)
             (<Trial*>extend(self.trials, 1))[0] = trial
         return self.trials.length
 
@@ -207,17 +207,17 @@ cdef class Search:
             return self.run_trials(<Trial*>self.trials.data, self.trials.length)
         self.next_trial = 0
         for i in range(1, self.crew_size):
-            (<Search>self.crew[i]).follow(self)
+            (<BranchAndBound>self.crew[i]).follow(self)
         self.team.run(<Task>take_turns, <void*>self, self.crew_size)
         for i in range(1, self.crew_size):
-            (<Search>self.crew[i]).report_to(self)
+            (<BranchAndBound>self.crew[i]).report_to(self)
         return 0
 
-    cdef void follow(self, Search leader) noexcept nogil:
+    cdef void follow(self, BranchAndBound leader) noexcept nogil:
         self.node, self.depth, self.exact = leader.node, leader.depth, leader.exact
         self.best, self.best_key, self.tree.length = leader.best, leader.best_key, 0
 
-    cdef int report_to(self, Search leader) except -1 nogil:
+    cdef int report_to(self, BranchAndBound leader) except -1 nogil:
         if self.tree.length and self.best <= leader.allowed(self.best_key):
             leader.best, leader.best_key, leader.tree.length = self.best, self.best_key, 0
             append_tree(leader.tree, self.tree)
@@ -253,7 +253,7 @@ cdef class Search:
         return 0
 
     cdef void mark_widened(self, const Trial* trials, Py_ssize_t count, int side) noexcept nogil:
-        cdef Split widest
+        cdef Candidate widest
         cdef Py_ssize_t i
         clear_marks(self.node, self.stumps.counted[side])
         for i in range(count):
@@ -287,7 +287,7 @@ cdef class Search:
     ) except? -1 nogil:
         if not trial.span.borrows:
             return self.solve_side(&trial.split, side, floor, limit, False)
-        cdef Split widest = widened(trial, side)
+        cdef Candidate widest = widened(trial, side)
         cdef Py_ssize_t first = min(widest.position, trial.split.position)
         cdef Py_ssize_t n_borrowed = max(widest.position, trial.split.position) - first
         self.stumps.hide(column(self.node, widest.term) + first, n_borrowed)
@@ -296,12 +296,12 @@ cdef class Search:
         return bound
 
     cdef double solve_side(
-        self, const Split* split, int side, double floor, double limit, bint exact
+        self, const Candidate* split, int side, double floor, double limit, bint exact
     ) except? -1 nogil:
         cdef Py_ssize_t term, n = self.node.n
         if self.below is None:
             with gil:
-                self.below = Search(self.stumps, self.rounding)
+                self.below = BranchAndBound(self.stumps, self.rounding)
         clear_marks(self.node, self.stumps.sides)
         mark(self.node, split, side, self.stumps.sides, 1)
         self.below.entries.length = self.below.tree.length = 0
@@ -338,9 +338,9 @@ cdef class Search:
         return 0
 
 
-cdef inline Split widened(const Trial* trial, int side) noexcept nogil:
+cdef inline Candidate widened(const Trial* trial, int side) noexcept nogil:
     """The split in a trial's interval at which this side is largest."""
-    cdef Split split = trial.split
+    cdef Candidate split = trial.split
     if not split.is_factor:
         split.position = trial.span.last if side == LEFT else trial.span.first
     return split
@@ -360,11 +360,11 @@ cdef inline int append_tree(Buffer tree, Buffer branch) except -1 nogil:
     return 0
 
 
-cdef int take_turns(Search leader, Py_ssize_t member, int worker) except -1 nogil:
+cdef int take_turns(BranchAndBound leader, Py_ssize_t member, int worker) except -1 nogil:
     cdef Py_ssize_t step = leader.trials_at_once(), count = leader.trials.length
     cdef Py_ssize_t first = atomic_add(&leader.next_trial, step)
     while first < count:
-        (<Search>leader.crew[member]).run_trials(
+        (<BranchAndBound>leader.crew[member]).run_trials(
             <Trial*>leader.trials.data + first, min(step, count - first)
         )
         first = atomic_add(&leader.next_trial, step)
@@ -379,12 +379,13 @@ def search_tree(
     The tree is its splits' codes in preorder, with NO_SPLIT for a leaf; it is empty if none was
     found. `order` has a row of entries for each term.
     """
-    cdef Clock clock = Clock(has_time)
+    cdef Deadline clock = Deadline(has_time)
     cdef list memory = []
     crew = [
-        Search(Stumps(objective, is_factor, clock), objective.rounding) for _ in range(n_threads)
+        BranchAndBound(Stumps(objective, is_factor, clock), objective.rounding)
+        for _ in range(n_threads)
     ]
-    cdef Search root = crew[0]
+    cdef BranchAndBound root = crew[0]
     root.team, root.crew_size = team, n_threads
     root.crew = <void**>allocate(memory, n_threads, sizeof(void*))
     for i, member in enumerate(crew):

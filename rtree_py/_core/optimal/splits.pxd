@@ -4,10 +4,10 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from ..data.ranked_rows cimport Entry, count_present, rank_of, row_of
 from ..nodes.node cimport LEFT
-from .stumps cimport Node, split_code
+from .stumps cimport SortedNode, split_code
 
 
-cdef struct Split:
+cdef struct Candidate:
     int32_t term
     bint is_factor
     bint missing_left
@@ -16,7 +16,7 @@ cdef struct Split:
     int64_t position
 
 
-cdef inline Entry* column(Node node, Py_ssize_t term) noexcept nogil:
+cdef inline Entry* column(SortedNode node, Py_ssize_t term) noexcept nogil:
     return node.entries + term * node.n
 
 
@@ -24,12 +24,12 @@ cdef inline bint is_cut(const Entry* entries, int64_t position) noexcept nogil:
     return rank_of(entries[position - 1]) != rank_of(entries[position])
 
 
-cdef inline int64_t key_of(const Split* split) noexcept nogil:
+cdef inline int64_t key_of(const Candidate* split) noexcept nogil:
     """Its place in the order that breaks ties."""
     return split_code(split.term, split.missing_left, split.position)
 
 
-cdef inline int64_t levels_sent_left(Node node, const Split* split) noexcept nogil:
+cdef inline int64_t levels_sent_left(SortedNode node, const Candidate* split) noexcept nogil:
     """A bit for each rank of a factor."""
     cdef const Entry* entries = column(node, split.term)
     cdef int64_t ranks = 0, levels = split.position
@@ -41,14 +41,14 @@ cdef inline int64_t levels_sent_left(Node node, const Split* split) noexcept nog
     return ranks
 
 
-cdef inline int64_t code_of(Node node, const Split* split) noexcept nogil:
+cdef inline int64_t code_of(SortedNode node, const Candidate* split) noexcept nogil:
     if split.is_factor:
         return split_code(split.term, 0, levels_sent_left(node, split))
     cdef Entry last = column(node, split.term)[split.position - 1]
     return split_code(split.term, split.missing_left, rank_of(last))
 
 
-cdef inline void clear_marks(Node node, uint8_t* marks) noexcept nogil:
+cdef inline void clear_marks(SortedNode node, uint8_t* marks) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(node.n):
         marks[row_of(node.entries[i])] = 0
@@ -63,7 +63,7 @@ cdef inline void mark_range(
 
 
 cdef inline void mark(
-    Node node, const Split* split, int side, uint8_t* marks, uint8_t bit
+    SortedNode node, const Candidate* split, int side, uint8_t* marks, uint8_t bit
 ) noexcept nogil:
     """Set a bit for the rows on one side of a split."""
     cdef const Entry* entries = column(node, split.term)

@@ -22,7 +22,7 @@ cdef enum:
     MOST_TRIALS = 8  # A row's sides are the bits of a byte.
 
 
-cdef struct Rows:
+cdef struct Responses:
     int kind
     Py_ssize_t n_terms
     Py_ssize_t n_classes
@@ -38,7 +38,7 @@ cdef struct Rows:
     const double* gains
 
 
-cdef struct Node:
+cdef struct SortedNode:
     # Term t's entries, in order, begin at entries + t * n.
     Entry* entries
     Py_ssize_t n
@@ -49,13 +49,13 @@ cdef struct Stump:
     int64_t code
 
 
-cdef class Clock:
+cdef class Deadline:
     cdef int64_t expired
     cdef object has_time
 
 
 cdef class Stumps:
-    cdef Rows rows
+    cdef Responses rows
     cdef Py_ssize_t n_trials  # That one pass rates.
     cdef uint8_t* sides  # Bit j of a row's byte is set if trial j sends it left.
     # The same for counting rows toward the least leaf size, on the left sides and on the right.
@@ -65,14 +65,16 @@ cdef class Stumps:
     cdef double* totals
     cdef double* sums
     cdef double* pooled
-    cdef Clock clock
+    cdef Deadline clock
     cdef int64_t unchecked
     cdef list memory
 
     cdef bint expired(self, int64_t work) except -1 nogil
     cdef int hide(self, const Entry* entries, Py_ssize_t n) except -1 nogil
     cdef void reveal(self, Py_ssize_t n) noexcept nogil
-    cdef int find(self, Node node, Py_ssize_t n_terms, bint exact, bint borrows) except -1 nogil
+    cdef int find(
+        self, SortedNode node, Py_ssize_t n_terms, bint exact, bint borrows
+    ) except -1 nogil
 
 
 cdef inline int64_t split_code(int64_t term, int64_t missing_left, int64_t place) noexcept nogil:

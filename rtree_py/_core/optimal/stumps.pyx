@@ -38,7 +38,7 @@ cdef struct Sweep:
     # Passed by value and inlined, so that `kind` and `exact` are constants in each loop.
     int kind
     bint exact
-    Rows rows
+    Responses rows
     const uint8_t* sides
     const uint8_t* counted_left
     const uint8_t* counted_right
@@ -210,7 +210,7 @@ cdef inline void sweep_subsets(
 
 
 cdef inline int find_with(
-    Stumps stumps, Node node, Py_ssize_t n_terms, int kind, bint exact, bint borrows
+    Stumps stumps, SortedNode node, Py_ssize_t n_terms, int kind, bint exact, bint borrows
 ) except -1 nogil:
     cdef Doubles few_sums[FEW_CHANNELS * MOST_VECTORS]
     cdef Doubles bases[MOST_VECTORS]
@@ -255,7 +255,7 @@ cdef inline void keep_lanes(
 ) noexcept nogil:
     """Choose between each lane's best stump and a leaf."""
     cdef double lanes[3][MOST_TRIALS]
-    cdef const Rows* rows = &stumps.rows
+    cdef const Responses* rows = &stumps.rows
     cdef const double* totals
     cdef double split_cost
     cdef Stump* found
@@ -279,7 +279,7 @@ cdef inline double in_channel(const double* lane, Py_ssize_t channel) noexcept n
     return lane[channel * MOST_VECTORS * VECTOR_LANES]
 
 
-cdef inline double leaf_gain(const Rows* rows, const double* totals) noexcept nogil:
+cdef inline double leaf_gain(const Responses* rows, const double* totals) noexcept nogil:
     cdef double amount = in_channel(totals, AMOUNT)
     cdef Py_ssize_t label
     if rows.kind == TWO_CLASSES:
@@ -291,7 +291,9 @@ cdef inline double leaf_gain(const Rows* rows, const double* totals) noexcept no
     return amount
 
 
-cdef inline double stump_gain(const Rows* rows, const double* totals, double score) noexcept nogil:
+cdef inline double stump_gain(
+    const Responses* rows, const double* totals, double score
+) noexcept nogil:
     """Of two classes, |left| + |right| is |left - right| whenever it beats the leaf's gain."""
     if rows.kind == SQUARES:
         return leaf_gain(rows, totals) + rint(score / max(in_channel(totals, WEIGHT), 1))
@@ -299,7 +301,7 @@ cdef inline double stump_gain(const Rows* rows, const double* totals, double sco
 
 
 @cython.final
-cdef class Clock:
+cdef class Deadline:
     """Shared by the threads of one search, which ends when `has_time()` is false."""
 
     def __init__(self, has_time):
@@ -310,9 +312,9 @@ cdef class Clock:
 cdef class Stumps:
     """One thread's room to sweep in."""
 
-    def __init__(self, objective, is_factor, Clock clock):
+    def __init__(self, objective, is_factor, Deadline clock):
         cdef Py_ssize_t n = len(objective.bases)
-        cdef Rows* rows = &self.rows
+        cdef Responses* rows = &self.rows
         self.memory, self.clock = [objective, is_factor], clock
         rows.kind, rows.n_classes = objective.kind, objective.n_classes
         rows.n_terms = len(is_factor)
@@ -347,7 +349,7 @@ cdef class Stumps:
     cdef int hide(self, const Entry* entries, Py_ssize_t n) except -1 nogil:
         """Take these rows out of the loss, and leave them in the counts."""
         cdef Hidden* kept = <Hidden*>extend(self.hidden, n)
-        cdef Rows* rows = &self.rows
+        cdef Responses* rows = &self.rows
         cdef Py_ssize_t i, row
         for i in range(n):
             row = row_of(entries[i])
@@ -367,7 +369,9 @@ cdef class Stumps:
             self.rows.bases[kept.row], self.rows.stakes[kept.row] = kept.base, kept.stake
             self.rows.amounts[kept.row], self.rows.weights[kept.row] = kept.amount, kept.weight
 
-    cdef int find(self, Node node, Py_ssize_t n_terms, bint exact, bint borrows) except -1 nogil:
+    cdef int find(
+        self, SortedNode node, Py_ssize_t n_terms, bint exact, bint borrows
+    ) except -1 nogil:
         """Fill `found` for the trials in `sides`. With no terms, it holds leaves.
 
         If it `borrows`, an exact sweep counts the rows in `counted`.

@@ -6,7 +6,7 @@ cdef enum:
     BLOCK_ROWS = 256  # A few terms of so many rows stay in the first cache.
 
 
-cdef struct Block:
+cdef struct RowBlock:
     # Rows to send down trees, from `first_row` on. Unless `values` is NULL, it has a copy of them
     # in which term t starts at values[t * stride].
     Py_ssize_t first_row

@@ -21,7 +21,7 @@ cdef enum:
 
 
 cdef inline const Node* next_node(
-    const Block* block, const Node* node, const double* row
+    const RowBlock* block, const Node* node, const double* row
 ) noexcept nogil:
     """A row that has arrived stays where it is: a leaf reads NaN, which goes left by 0 places."""
     cdef Py_ssize_t side = side_of(node, MISSING_LEFT, NULL, row[node.term * block.stride])
@@ -29,7 +29,7 @@ cdef inline const Node* next_node(
 
 
 cdef inline void go_down(
-    const Block* block, const Node* root, int depth, const double** rows, bint adjacent,
+    const RowBlock* block, const Node* root, int depth, const double** rows, bint adjacent,
     const Node** reached,
 ) noexcept nogil:
     """Take ROWS_IN_STEP rows down from the root. If they are adjacent, one address serves all."""
@@ -45,7 +45,7 @@ cdef inline void go_down(
 
 
 cdef void follow(
-    const Node* root, Py_ssize_t n_nodes, Block block, const uint32_t* rows, Py_ssize_t n,
+    const Node* root, Py_ssize_t n_nodes, RowBlock block, const uint32_t* rows, Py_ssize_t n,
     int64_t* ends,
 ) noexcept nogil:
     """Move many rows a step in turn, so that their loads overlap.
@@ -86,8 +86,8 @@ cdef void follow(
 
 
 cdef int walk(
-    Descent descent, const Store* store, Py_ssize_t tree, const Block* block, const uint32_t* rows,
-    Py_ssize_t n_rows, int64_t* ends,
+    Descent descent, const Store* store, Py_ssize_t tree, const RowBlock* block,
+    const uint32_t* rows, Py_ssize_t n_rows, int64_t* ends,
 ) except -1 nogil:
     """Set `ends[row]` to the node, counted from the root, where each rising row ends."""
     cdef Py_ssize_t start = store.starts[tree], n_nodes = store.starts[tree + 1] - start

@@ -20,7 +20,7 @@ cdef struct Deal:
     uint32_t* back
 
 
-cdef struct Spread:
+cdef struct LevelSides:
     # A list's sides, by slot.
     const int64_t* sides
     int64_t stamp  # The node's own, added to each side: what other nodes left reads as unknown.
@@ -48,7 +48,7 @@ cdef class Descent:
     cdef bint is_worth_dealing(self, Group group) noexcept nogil
     cdef int deal(self, Group group, Deal* out) except -1 nogil
     cdef int spread_list(
-        self, Py_ssize_t node, const int32_t* listed, Spread* spread
+        self, Py_ssize_t node, const int32_t* listed, LevelSides* spread
     ) except -1 nogil
     cdef void let_go(self, Group group) noexcept nogil
     cdef void finish_stragglers(self) noexcept nogil

@@ -8,7 +8,7 @@ The values are read where they lie, and only those that a row's path asks for.
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from ..data.columns cimport Column, from_row, value_at
+from ..data.columns cimport ColumnView, from_row, value_at
 from ..runtime.fast_math cimport bits_of, value_of
 from ..runtime.intrinsics cimport prefetch
 from ..runtime.memory cimport allocate, extend
@@ -29,7 +29,7 @@ cdef enum:
 
 
 cdef inline Deal deal_rows(
-    Group group, Column x, Node split, uint8_t rule, Spread spread, int if_unknown, Deal out
+    Group group, ColumnView x, Node split, uint8_t rule, LevelSides spread, int if_unknown, Deal out
 ) noexcept nogil:
     """Each caller fixes the kind of rule, so that it gets a loop of its own."""
     cdef Py_ssize_t i, front = 0, back = 0
@@ -59,7 +59,7 @@ cdef inline Deal deal_rows(
 
 
 cdef inline Deal deal_by_kind(
-    Group group, Column x, Node split, uint8_t rule, Spread spread, int if_unknown, Deal out
+    Group group, ColumnView x, Node split, uint8_t rule, LevelSides spread, int if_unknown, Deal out
 ) noexcept nogil:
     if rule & LEVEL_LIST:
         return deal_rows(group, x, split, LEVEL_LIST, spread, if_unknown, out)
@@ -147,10 +147,10 @@ cdef class Descent:
         cdef Py_ssize_t i, node = self.root + group.node
         cdef Node split = self.store.nodes[node]
         cdef uint8_t rule = self.store.rules[node]
-        cdef Column x = from_row(self.columns.terms[split.term], self.first_row)
+        cdef ColumnView x = from_row(self.columns.terms[split.term], self.first_row)
         cdef int if_unknown = UNKNOWN if self.stop else heavier_side(rule)
         cdef const int32_t* listed
-        cdef Spread spread = Spread(NULL, 0, mask_levels())
+        cdef LevelSides spread = LevelSides(NULL, 0, mask_levels())
         if rule & LEVEL_LIST:
             listed = self.store.levels + <int64_t>split.cut.value
             if list_cut(listed):
@@ -171,7 +171,7 @@ cdef class Descent:
         return 0
 
     cdef int spread_list(
-        self, Py_ssize_t node, const int32_t* listed, Spread* spread
+        self, Py_ssize_t node, const int32_t* listed, LevelSides* spread
     ) except -1 nogil:
         cdef Py_ssize_t i, n_levels = (listed[LIST_HEADER + listed[0] - 1] >> 1) + 1
         while self.sides.length < n_levels + 2:
@@ -181,7 +181,7 @@ cdef class Descent:
         for i in range(LIST_HEADER, LIST_HEADER + listed[0]):
             sides[listed[i] >> 1] = stamp + (listed[i] & 1)
         sides[n_levels + 1] = stamp + missing_side(self.store.rules[node])
-        spread[0] = Spread(sides, stamp, n_levels)
+        spread[0] = LevelSides(sides, stamp, n_levels)
         return 0
 
     cdef inline void let_go(self, Group group) noexcept nogil:
@@ -199,7 +199,7 @@ cdef class Descent:
     cdef void finish_stragglers(self) noexcept nogil:
         """They take a step each in turn, so that their loads overlap."""
         cdef Store store = self.store[0]
-        cdef const Column* terms = self.columns.terms
+        cdef const ColumnView* terms = self.columns.terms
         cdef uint32_t* rows = self.stragglers
         cdef int64_t* ends = self.ends
         cdef Py_ssize_t i, node, kept, n = self.n_stragglers, first = self.first_row

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from .block cimport BLOCK_ROWS, Block, nodes_in, rows_in_mask
+from .block cimport BLOCK_ROWS, RowBlock, nodes_in, rows_in_mask
 from .dense_walk cimport walk
 from .partition_walk cimport Descent
 from .sweep cimport SWEEP_NODES, can_sweep, sweep
@@ -30,8 +30,8 @@ cdef enum:
     LINE_VALUES = 8
 
 
-cdef struct Worker:
-    Block tile
+cdef struct WalkScratch:
+    RowBlock tile
     void* descent
     uint32_t* oob_rows
     int64_t* ends
@@ -51,7 +51,7 @@ cdef class Prediction:
     cdef bint on_levels, has_lists, is_small, stop
     cdef bint copies  # A sweep and a plain walk read a copy of the rows; a descent needs none.
     cdef Py_ssize_t tile_rows
-    cdef Worker* workers
+    cdef WalkScratch* workers
     cdef uint32_t* all_rows
     cdef list memory
     # What to do at the end of a walk: either record the node, or add its value.
@@ -95,7 +95,7 @@ cdef class Prediction:
         self.all_rows = <uint32_t*>allocate(self.memory, self.tile_rows, sizeof(uint32_t))
         for i in range(self.tile_rows):
             self.all_rows[i] = i
-        self.workers = <Worker*>allocate(self.memory, workers, sizeof(Worker))
+        self.workers = <WalkScratch*>allocate(self.memory, workers, sizeof(WalkScratch))
         for i in range(workers):
             self.equip(&self.workers[i])
         cdef Team team = Team(workers)
@@ -112,7 +112,7 @@ cdef class Prediction:
             rows = min(rows, ROWS_PER_NODE * tree_nodes) if tree_nodes > SWEEP_NODES else BLOCK_ROWS
         return max(rows, BLOCK_ROWS)
 
-    cdef equip(self, Worker* worker):
+    cdef equip(self, WalkScratch* worker):
         descent = Descent(self.columns, self.tile_rows, self.stop)
         self.memory.append(descent)
         worker.descent, worker.unchecked = <void*>descent, 0
@@ -120,7 +120,7 @@ cdef class Prediction:
         worker.oob_rows = <uint32_t*>allocate(self.memory, self.tile_rows, sizeof(uint32_t))
         # A stride that is no power of two spreads the terms over the cache's sets.
         cdef Py_ssize_t row, stride = self.tile_rows + LINE_VALUES * (self.tile_rows >= BLOCK_ROWS)
-        worker.tile = Block(0, 0, NULL, stride, plain=False)
+        worker.tile = RowBlock(0, 0, NULL, stride, plain=False)
         if self.copies:
             worker.tile.values = stride + <double*>allocate(
                 self.memory, (self.columns.n_terms + 1) * stride, sizeof(double)
@@ -128,7 +128,7 @@ cdef class Prediction:
             for row in range(stride):
                 worker.tile.values[row - stride] = NAN
 
-    cdef void load(self, Block* tile, Py_ssize_t first, Py_ssize_t n_rows) noexcept nogil:
+    cdef void load(self, RowBlock* tile, Py_ssize_t first, Py_ssize_t n_rows) noexcept nogil:
         cdef Py_ssize_t term, count, start = 0
         tile.first_row, tile.n_rows = first, n_rows
         if not self.copies:
@@ -144,7 +144,7 @@ cdef class Prediction:
             start += count
         tile.plain = not (self.on_levels or has_missing)
 
-    cdef int tile(self, Py_ssize_t index, Worker* worker) except -1 nogil:
+    cdef int tile(self, Py_ssize_t index, WalkScratch* worker) except -1 nogil:
         cdef Py_ssize_t first = index * self.tile_rows
         cdef Py_ssize_t end = min(first + self.tile_rows, self.columns.n_rows)
         cdef bint by_blocks = self.is_small and self.copies and not self.on_levels
@@ -157,9 +157,9 @@ cdef class Prediction:
         self.load(&worker.tile, first, end - first)
         return self.visit_trees(worker)
 
-    cdef int visit_trees(self, Worker* worker) except -1 nogil:
+    cdef int visit_trees(self, WalkScratch* worker) except -1 nogil:
         cdef Py_ssize_t i, tree, size, n_blocks, steps
-        cdef Block block = worker.tile
+        cdef RowBlock block = worker.tile
         cdef Py_ssize_t n_rows = block.n_rows
         for tree in range(self.store.n_trees):
             # The depth is not known, and a large tree may be a chain.
@@ -187,7 +187,9 @@ cdef class Prediction:
             for line in range(n_lines * part // n_parts, n_lines * (part + 1) // n_parts):
                 prefetch_far(self.store.nodes + self.store.starts[tree] + LINE_NODES * line)
 
-    cdef int visit(self, Py_ssize_t tree, const Block* block, Worker* worker) except -1 nogil:
+    cdef int visit(
+        self, Py_ssize_t tree, const RowBlock* block, WalkScratch* worker
+    ) except -1 nogil:
         cdef Py_ssize_t i, k, leaf, count = block.n_rows
         cdef Py_ssize_t first = block.first_row, n_rows = self.columns.n_rows
         cdef int64_t* ends = worker.ends

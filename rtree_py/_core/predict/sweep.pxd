@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from .block cimport Block, nodes_in
+from .block cimport RowBlock, nodes_in
 from ..nodes.node cimport LEVEL_LIST, Store
 
 cdef enum:
@@ -10,7 +10,7 @@ cdef enum:
 
 
 cdef inline bint can_sweep(
-    const Store* store, Py_ssize_t tree, const Block* block, Py_ssize_t n_rows, bint stop
+    const Store* store, Py_ssize_t tree, const RowBlock* block, Py_ssize_t n_rows, bint stop
 ) noexcept nogil:
     cdef Py_ssize_t node
     cdef uint8_t rules = 0
@@ -24,5 +24,5 @@ cdef inline bint can_sweep(
 
 
 cdef void sweep(
-    const Store* store, Py_ssize_t tree, const Block* block, int64_t* ends, double* sums
+    const Store* store, Py_ssize_t tree, const RowBlock* block, int64_t* ends, double* sums
 ) noexcept nogil

@@ -81,7 +81,7 @@ cdef inline void find_sides(
 
 
 cdef void sweep(
-    const Store* store, Py_ssize_t tree, const Block* block, int64_t* ends, double* sums
+    const Store* store, Py_ssize_t tree, const RowBlock* block, int64_t* ends, double* sums
 ) noexcept nogil:
     """Add each row's leaf value to `sums`; or if that is NULL, put its leaf's place in `ends`."""
     cdef const Node* root = store.nodes + store.starts[tree]

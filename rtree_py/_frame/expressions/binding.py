@@ -130,6 +130,11 @@ class Binder(Learner):
             return self._run(RULES[method], method, [self._name(owner), *arguments], keywords)
         if function is _ABSENT and name in ("float", "int", "str", "len", "pow"):
             function = getattr(builtins, name)
+        if function is _ABSENT and name == "cbind":
+            raise self.error(
+                "there is one response. For rpart's cbind(years, claims), write "
+                "claims ~ ... + offset(log(years)) with distribution='poisson'."
+            )
         if not callable(function):
             raise self.error(
                 f"there is no function {name!r}.{suggestion(name, RULES)} "

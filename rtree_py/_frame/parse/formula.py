@@ -39,7 +39,7 @@ DOT = Part(".", Dot())
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ParsedFormula:
     response: Part
     terms: tuple[Part, ...]
     offsets: tuple[Part, ...]
@@ -49,7 +49,7 @@ class Plan:
 
 
 @lru_cache(maxsize=256)
-def plan_formula(formula: str) -> Plan:
+def plan_formula(formula: str) -> ParsedFormula:
     """Parse a formula and work out which terms it leaves in."""
     match parse(formula):
         case Operation("~", (left, right)) if not is_operation(left, "~"):
@@ -63,7 +63,7 @@ def plan_formula(formula: str) -> Plan:
     pieces = [] if right == Literal(1, "1") else list(_pieces(right))
     kept = _term_algebra(pieces)
     gone = dict.fromkeys(piece for piece in pieces if isinstance(piece, Part)).keys() - {DOT, *kept}
-    return Plan(
+    return ParsedFormula(
         response,
         terms=tuple(part for part in kept if not part.calls("offset")),
         offsets=tuple(_offset(part) for part in kept if part.calls("offset")),

@@ -29,7 +29,7 @@ class OutOfBagScores(NamedTuple):
     permutation: FloatArray
 
 
-class Judge(NamedTuple):
+class ScoredRows(NamedTuple):
     """Rows that a forest is scored on."""
 
     response: Response
@@ -74,7 +74,7 @@ class OutOfBag:
     ) -> None:
         self._forest, self._frame, self._seeds, self._threads = forest, frame, seeds, threads
         self._response, self._scored, self._weights = response, response.scored(frame), weights
-        self._judge = Judge(response, self._scored, weights)
+        self._judge = ScoredRows(response, self._scored, weights)
         self.masks = oob_masks
         self.n_rows = len(frame.y)
         self._times_out = times_out_of_bag(oob_masks, self.n_rows)

@@ -34,7 +34,7 @@ from .calibration import CALIBRATION_ROWS, GRID, Calibration
 from .confidence import HonestTrees, interval
 from .leaf_rows import LeafRows, Summarise
 from .options import ForestOptions
-from .out_of_bag import Judge, OutOfBag, OutOfBagScores
+from .out_of_bag import OutOfBag, OutOfBagScores, ScoredRows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -150,7 +150,7 @@ class ForestFit(Ensemble, SurvivalMethods):
         scored, columns = self._response.scored(rows), Columns(rows.columns, len(rows.index))
         if np.isnan(scored.y).all():
             raise ValueError(f"newdata has no row with a value of {self._schema.response.name}")
-        judge = Judge(self._response, scored, rows.weights)
+        judge = ScoredRows(self._response, scored, rows.weights)
         threads = self._threads(len(rows.index))
         return self._by_num_trees(judge.curve(self._forest, columns, None, threads), "error")
 

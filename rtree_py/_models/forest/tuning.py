@@ -26,7 +26,7 @@ SCORED_CELLS, FEWEST_SCORED = 20_000, 1000  # Rows by classes; rows.
 BATCH_CELLS, LARGEST_BATCH = 200_000, 16  # Trees by rows by classes; trees.
 
 
-class Trial(NamedTuple):
+class PilotScores(NamedTuple):
     """What one `mtry` gives, by node size."""
 
     losses: FloatArray
@@ -45,7 +45,7 @@ def tuned(
     """The options, with the best values in place of the defaults that they mark as tuned."""
     if not options.mtry or not (options.tuned_mtry or options.tuned_node_size):
         return options
-    search = Search(frame, table, response, options, random, num_threads, executor)
+    search = PilotSearch(frame, table, response, options, random, num_threads, executor)
     search.run(options.mtry)
     while options.tuned_mtry and len(search.trials) < MOST_PILOTS and (mtry := search.next_mtry()):
         search.run(mtry)
@@ -55,7 +55,7 @@ def tuned(
     return options._replace(mtry=mtry, min_node_size=int(search.sizes[at]))
 
 
-class Search:
+class PilotSearch:
     """Every pilot has the same bags and scores the same rows, so that less of a gap is luck."""
 
     def __init__(
@@ -70,7 +70,7 @@ class Search:
     ) -> None:
         self._problem, self._options = (frame, table, response), options
         self._running = num_threads, executor
-        self.trials: dict[int, Trial] = {}
+        self.trials: dict[int, PilotScores] = {}
         n_rows, default = len(frame.y), options.min_node_size
         others = SIZES[(default / 8 < SIZES) & (n_rows / 2 > SIZES)]
         self.sizes = (
@@ -110,7 +110,7 @@ class Search:
         # The squared error, which for classes is Brier's score, less what no forest changes.
         by_row = (squares - 2 * means * self._targets).sum(axis=2)
         losses = (by_row * (self._weights * (total[0].n_trees > 1))).sum(axis=1)
-        self.trials[mtry] = Trial(losses, total[0].work)
+        self.trials[mtry] = PilotScores(losses, total[0].work)
 
     def _affords(self, mtry: int, work: FloatArray) -> NDArray[np.bool_]:
         default, n_terms = self._options, len(self._values)

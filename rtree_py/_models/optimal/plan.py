@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.grow.settings import ALONE, SortedTable
 from ..._core.nodes.store import BoolArray, FloatArray, Tree
 from ..._core.optimal.anytime import Found, best_tree
-from ..._core.optimal.problem import Problem
+from ..._core.optimal.problem import SearchProblem
 from ..._core.runtime.thread_team import Team
 from ..common.training import product, weight_unit
 from ..responses.classes import Classes
@@ -46,7 +46,7 @@ class OptimalPlan(NamedTuple):
         )
         return found._replace(tree=tree)
 
-    def _problem(self, table: SortedTable, counts: FloatArray | None) -> Problem:
+    def _problem(self, table: SortedTable, counts: FloatArray | None) -> SearchProblem:
         plan, values, terms = self.greedy, table.values, table.terms
         weights = np.ones(values.shape[1]) if plan.weights is None else plan.weights / plan.unit
         costs, k = None, self.search.k / float(plan.unit)
@@ -62,4 +62,6 @@ class OptimalPlan(NamedTuple):
             weights=product(plan.targets.weights, counts), counts=counts
         )
         weights = weights if counts is None else weights * counts
-        return Problem(values, terms, targets, plan.settings, weights, costs, min(k, LARGEST_K))
+        return SearchProblem(
+            values, terms, targets, plan.settings, weights, costs, min(k, LARGEST_K)
+        )

@@ -28,7 +28,7 @@ LEAST_HAZARD = 1e-40
 NODE_SIZE = 10
 
 
-class Lives(NamedTuple):
+class TrainingLives(NamedTuple):
     """The training rows, for the curves of the nodes."""
 
     places: IntArray  # Where each ended, in the preorder of the tree as it was grown.
@@ -39,7 +39,7 @@ class Lives(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SurvivalTree(RateTree):
-    lives: Lives | None = None
+    lives: TrainingLives | None = None
     spans: IntArray | None = None  # For each node, the first of its places and the one after.
 
     title: ClassVar[str] = "Survival"
@@ -131,7 +131,9 @@ class Survival(Counts):
         routed, (_, _, _, n_leaves, place) = rows(), tree.layout
         assert routed.exposure is not None
         weights = np.ones(len(routed.y)) if routed.weights is None else routed.weights
-        lives = Lives(place[routed.ends], routed.exposure, (routed.y > 0).view(np.uint8), weights)
+        lives = TrainingLives(
+            place[routed.ends], routed.exposure, (routed.y > 0).view(np.uint8), weights
+        )
         spans = np.column_stack([place, place + 2 * n_leaves - 1])
         shrunken = self.shrink_grown(tree, unit, routed)
         assert isinstance(shrunken, SurvivalTree)
@@ -172,7 +174,7 @@ class Survival(Counts):
         if "lives" not in saved:
             return tree
         places = saved["lives"].array("places", None, dtype=np.int64, low=0)
-        lives = Lives(
+        lives = TrainingLives(
             places,
             saved["lives"].array("hazards", len(places), low=0),
             saved["lives"].array("status", len(places), dtype=np.uint8, high=1),

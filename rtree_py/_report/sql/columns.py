@@ -73,7 +73,7 @@ class TextColumn:
         return test
 
 
-class Columns:
+class ColumnReader:
     """Reads columns, and remembers what must be checked. `levels` are by column."""
 
     def __init__(self, dialect: Dialect, levels: dict[str, list[str]]) -> None:

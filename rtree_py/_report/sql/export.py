@@ -14,7 +14,7 @@ from ..._core.nodes.tree_sum import TreeSum
 from ..._frame import Column, Constant, Schema, Term
 from ..._frame.columns.vectors import level_name
 from ..._frame.expressions.expression import nodes
-from .columns import Columns
+from .columns import ColumnReader
 from .dialects import Dialect, Untranslatable
 from .splits import Splits, splits_on
 from .terms import Translator
@@ -69,7 +69,7 @@ class _Writer:
         used = [at for at in np.unique(model.trees.nodes["term"]).tolist() if at >= 0]
         self.terms = {at: schema.terms[at] for at in used}
         levels = _levels_by_column([*self.terms.values(), *schema.offsets])
-        self.sql = Translator(Columns(dialect, levels))
+        self.sql = Translator(ColumnReader(dialect, levels))
         self.splits: dict[int, Splits] = {}
         for at, term in self.terms.items():
             with _translating(term):

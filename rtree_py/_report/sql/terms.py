@@ -18,7 +18,7 @@ import pandas as pd
 from ..._frame import Call, Column, Constant, Expression, OwnCall
 from ..._frame.columns.vectors import LEVELLED, TEMPORAL, from_constants, level_name
 from ..._frame.expressions.expression import nodes
-from .columns import Columns
+from .columns import ColumnReader
 from .dialects import FALSE, TRUE, Untranslatable, is_not_true
 from .functions import (
     ARITHMETIC,
@@ -82,7 +82,7 @@ def microseconds_of(time: Any) -> float:
 
 
 class Translator:
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: ColumnReader) -> None:
         self.columns, self.dialect = columns, columns.dialect
         self._positions: dict[int, defaultdict[Any, list[int]]] = {}
 

@@ -20,7 +20,7 @@ import numpy as np
 cdef double LEAST_VARIATION = 0.05  # grf's alpha.
 
 
-cdef struct Spread:
+cdef struct TreatmentSums:
     # Of some rows' treatments, about the node's mean.
     double weight
     double sum
@@ -34,7 +34,7 @@ cdef struct Limits:
     double variation
 
 
-cdef inline void add_row(Spread* spread, double weight, double w) noexcept nogil:
+cdef inline void add_row(TreatmentSums* spread, double weight, double w) noexcept nogil:
     spread.weight += weight
     spread.sum += weight * w
     spread.squares += weight * w * w
@@ -42,7 +42,7 @@ cdef inline void add_row(Spread* spread, double weight, double w) noexcept nogil
     spread.n_rows += 1
 
 
-cdef inline void add_level(Spread* spread, const Spread* level) noexcept nogil:
+cdef inline void add_level(TreatmentSums* spread, const TreatmentSums* level) noexcept nogil:
     spread.weight += level.weight
     spread.sum += level.sum
     spread.squares += level.squares
@@ -50,15 +50,15 @@ cdef inline void add_level(Spread* spread, const Spread* level) noexcept nogil:
     spread.n_rows += level.n_rows
 
 
-cdef inline bint suffices(const Spread* spread, Limits limits) noexcept nogil:
+cdef inline bint suffices(const TreatmentSums* spread, Limits limits) noexcept nogil:
     return (min(spread.n_below, spread.n_rows - spread.n_below) >= limits.n_rows) & (
         (spread.squares - limits.variation) * spread.weight >= spread.sum * spread.sum
     )
 
 
 cdef inline Py_ssize_t fill(
-    Spread* spread, Limits limits, const double* w, const double* weights, const Spread* levels,
-    const Entry* entry, Py_ssize_t step, Py_ssize_t n,
+    TreatmentSums* spread, Limits limits, const double* w, const double* weights,
+    const TreatmentSums* levels, const Entry* entry, Py_ssize_t step, Py_ssize_t n,
 ) noexcept nogil:
     """Add rows, or pooled `levels`, until they suffice. Give how many, or n + 1 if they do not."""
     cdef Py_ssize_t i, item
@@ -77,7 +77,7 @@ cdef class Effects(Squares):
     cdef const double* treatment  # By row of the table.
     cdef double* centred  # The same about the node's mean, by row of the items.
     cdef Items pulls
-    cdef Spread* levels  # For each item of the latest pool.
+    cdef TreatmentSums* levels  # For each item of the latest pool.
     cdef Limits limits
 
     def __init__(self, treatment, settings):
@@ -88,7 +88,7 @@ cdef class Effects(Squares):
 
     cdef int prepare_relabelling(self, Py_ssize_t n_rows) except -1:
         self.centred = <double*>allocate(self.memory, 2 * n_rows, sizeof(double))
-        self.levels = <Spread*>allocate(self.memory, n_rows + 1, sizeof(Spread))
+        self.levels = <TreatmentSums*>allocate(self.memory, n_rows + 1, sizeof(TreatmentSums))
         self.pulls = Items(self.centred + n_rows, NULL, NULL, NULL, 0, 0)
         return 1
 
@@ -99,7 +99,7 @@ cdef class Effects(Squares):
         cdef double* w = self.centred
         cdef double* pulls = <double*>self.pulls.y
         cdef double weight, mean = 0, products = 0, squares = 0, y_mean = summary.mean
-        cdef Spread whole = Spread(0, 0, 0, 0, 0)
+        cdef TreatmentSums whole = TreatmentSums(0, 0, 0, 0, 0)
         cdef Py_ssize_t i, row
         for i in range(n):
             row = row_of(entries[i])
@@ -126,7 +126,7 @@ cdef class Effects(Squares):
     cdef Py_ssize_t pool_level(
         self, const Items* items, const Entry* entries, Py_ssize_t n, Pool* pool, Py_ssize_t item
     ) noexcept nogil:
-        cdef Spread level = Spread(0, 0, 0, 0, 0)
+        cdef TreatmentSums level = TreatmentSums(0, 0, 0, 0, 0)
         cdef Py_ssize_t i
         for i in range(n):
             add_row(&level, weight_of(items, row_of(entries[i])), self.centred[row_of(entries[i])])
@@ -137,8 +137,8 @@ cdef class Effects(Squares):
         self, const Items* items, const Entry* entry, Py_ssize_t step, Py_ssize_t n,
         const Entry* held, Py_ssize_t n_held,
     ) noexcept nogil:
-        cdef Spread side = Spread(0, 0, 0, 0, 0)
-        cdef const Spread* levels = NULL if items == &self.pulls else self.levels
+        cdef TreatmentSums side = TreatmentSums(0, 0, 0, 0, 0)
+        cdef const TreatmentSums* levels = NULL if items == &self.pulls else self.levels
         if fill(&side, self.limits, self.centred, items.weight, levels, held, 1, n_held) <= n_held:
             return 0
         if items.weight == NULL:  # The usual case is compiled with its constants in place.
