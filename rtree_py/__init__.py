@@ -21,7 +21,7 @@ from ._models.tree.plots import partition_tree, tile_tree
 from ._models.tree.pruning import PruningPath, misclass_tree, prune_misclass, prune_tree, snip_tree
 from ._models.tree.result import TreeFit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BartFit",
