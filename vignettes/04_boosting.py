@@ -41,7 +41,8 @@ print("The loop and rt.boost agree:", np.allclose(fitted, boosted.predict()))
 # A long fit contains all the shorter ones, and `num_trees` in `predict` picks one out.
 
 # %% The boosted fit to mcycle after 1, 30, 300 and 2,000 stumps
-# R: boosted <- gbm(accel ~ times, "gaussian", mcycle, n.trees = 2000, cv.folds = 10, ...)
+# R: boosted <- gbm(accel ~ times, "gaussian", mcycle, n.trees = 2000, cv.folds = 10,
+#                   bag.fraction = 1, n.cores = 1)
 boosted = rt.boost("accel ~ times", mcycle, num_trees=2000, cv_folds=10, seed=1)
 grid = pd.DataFrame({"times": np.linspace(2.4, 57.6, 500)})
 
@@ -85,7 +86,8 @@ _, axes = plt.subplots(1, 2, figsize=(9, 3.8), sharey=True)
 for ax, (setting, values) in zip(axes, trials.items(), strict=True):
     for value in values:
         options = {"shrinkage": 0.1, "interaction_depth": 2} | {setting: value}
-        # R: gbm(medv ~ ., "gaussian", boston, n.trees = 5000, cv.folds = 5, ...)$cv.error
+        # R: gbm(medv ~ ., "gaussian", boston, n.trees = 5000, cv.folds = 5, shrinkage = 0.5,
+        #        interaction.depth = 2, bag.fraction = 1, n.cores = 1)$cv.error
         fit = rt.boost("medv ~ .", boston, num_trees=5000, cv_folds=5, seed=1, **options)
         (line,) = ax.plot(fit.cv_error, label=f"{setting} = {value}")
         ax.plot(fit.best_num_trees, fit.cv_error.min(), "o", color=line.get_color())
@@ -121,7 +123,8 @@ for fold in range(5):
     train, test = nci[folds != fold], nci[folds == fold]
     options = {"num_trees": 300, "shrinkage": 0.05, "min_bucket": 3, "bag_fraction": 0.5, "seed": 1}
     models = [
-        # R: gbm(labs ~ ., "multinomial", train, interaction.depth = 1, n.minobsinnode = 3, ...)
+        # R: gbm(labs ~ ., "multinomial", train, interaction.depth = 1, n.minobsinnode = 3,
+        #        n.trees = 300, shrinkage = 0.05)
         rt.boost("labs ~ .", train, interaction_depth=1, **options),
         rt.boost("labs ~ .", train, interaction_depth=2, **options),
         # R: ranger(labs ~ ., train, num.trees = 300)
@@ -164,8 +167,11 @@ for seed in range(10):
         "pruned tree": rt.cv_tree(grown, seed=seed).best_tree,
         # R: ranger(logMedVal ~ ., train, num.trees = 200)
         "forest": rt.random_forest("logMedVal ~ .", train, num_trees=200, seed=seed),
-        # R: gbm(logMedVal ~ ., "gaussian", train, interaction.depth = 1, cv.folds = 5, ...)
+        # R: gbm(logMedVal ~ ., "gaussian", train, n.trees = 2000, shrinkage = 0.05,
+        #        cv.folds = 5, bag.fraction = 1, n.cores = 1)
         "boosting, depth 1": rt.boost("logMedVal ~ .", train, **options),
+        # R: best <- gbm(logMedVal ~ ., "gaussian", train, n.trees = 2000, shrinkage = 0.05,
+        #                interaction.depth = 6, bag.fraction = 1)
         "boosting, depth 6": rt.boost("logMedVal ~ .", train, interaction_depth=6, **options),
     }
     errors = pd.DataFrame({name: fit.predict(test) for name, fit in models.items()})

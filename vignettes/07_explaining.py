@@ -38,6 +38,7 @@ print(cv.cp_table().head(7).round(3))
 # 23%.
 
 # %% The pruned tree as boxes, coloured by the share of bad loans
+# R: fit <- prune(large, cp = large$cptable[which.min(large$cptable[, "xerror"]), "CP"])
 fit = cv.best_tree
 # R: rpart.plot(fit)
 fit.plot(style="boxes")

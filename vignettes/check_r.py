@@ -45,14 +45,17 @@ check <- function(code) tryCatch(
 def calls_of(script: Path) -> dict[tuple[str, int], list[str]]:
     """The R calls, by the cell and the line of the Python that follows them."""
     calls: dict[tuple[str, int], list[str]] = {}
+    pending: list[str] = []  # The Python that follows may be in a later cell.
     for number, cell in enumerate(jupytext.read(script, fmt="py:percent").cells, 1):
-        lines = cell.source.splitlines()
-        for found in CALL.finditer(cell.source if cell.cell_type == "code" else ""):
-            at = cell.source.count("\n", 0, found.end()) + 1
-            while at < len(lines) and lines[at].strip()[:1] in ("", "#"):
-                at += 1
-            place = RENDERER["cell_name"](script, number), at + 1
-            calls.setdefault(place, []).append(re.sub(r"\n *#", "\n", found[1]).strip())
+        source = cell.source if cell.cell_type == "code" else ""
+        starts = {source.count("\n", 0, each.start()): each[1] for each in CALL.finditer(source)}
+        for at, line in enumerate(source.splitlines()):
+            if at in starts:
+                pending.append(re.sub(r"\n *#", "\n", starts[at]).strip())
+            elif pending and line.strip()[:1] not in ("", "#"):
+                calls[RENDERER["cell_name"](script, number), at + 1], pending = pending, []
+    if pending:
+        raise ValueError(f"{script.name} has no Python after {pending}")
     return calls
 
 
