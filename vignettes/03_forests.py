@@ -378,7 +378,7 @@ for seed in range(20):
     for name, mtry in ("bagging", 13), ("forest", 3):
         # R: woods <- ranger(AHD ~ ., train, num.trees = 300, mtry = mtry)
         woods = rt.random_forest("AHD ~ .", train, num_trees=300, mtry=mtry, seed=seed)
-        # R: predict(woods, test, num.trees = size)$predictions
+        # R, for one size: predict(woods, test, num.trees = 50)$predictions
         wrong = [woods.predict(test, num_trees=size) != test.AHD for size in sizes]
         errors[f"{name}, test"] = np.mean(wrong, axis=1)
         errors[f"{name}, out of bag"] = woods.oob_curve()[sizes]
