@@ -85,6 +85,12 @@ def test_tiles_show_each_leafs_shares(load):
     assert legend_names(rt.tile_tree(fit, ["a", None] * 75)) == ["a", "NA"]
 
 
+def test_tiles_of_a_survival_tree_show_the_status():
+    table = {"time": range(1, 41), "died": [1, 0] * 20, "x": range(40)}
+    ax = rt.tile_tree(rt.tree("Surv(time, died) ~ x", table))
+    assert legend_names(ax) == ["censored", "event"]
+
+
 def test_the_path_has_size_below_and_k_above(load):
     fit = rt.tree("accel ~ times", load("mcycle"))
     cv = rt.cv_tree(fit, seed=1)

@@ -55,7 +55,8 @@ def tile_tree(fit: TreeFit, var: Any = None, *, ax: "Axes | None" = None) -> "Ax
     ----------
     fit : TreeFit
     var : term name, Series or array, optional
-        A value for each training row; by default the response.
+        A value for each training row; by default the response, or for times to an event the
+        status, since a censored time is no outcome.
     ax : matplotlib.axes.Axes, optional
 
     Examples
@@ -67,7 +68,13 @@ def tile_tree(fit: TreeFit, var: Any = None, *, ax: "Axes | None" = None) -> "Ax
 
     frame, schema = checked_tree(fit)._frame_for("tile_tree"), fit._schema
     response = schema.response
-    if var is None or (isinstance(var, str) and var == response.name):
+    is_response = var is None or (isinstance(var, str) and var == response.name)
+    if is_response and frame.status is not None:
+        status = pd.Categorical.from_codes(
+            frame.status.astype(int), pd.Index(["censored", "event"])
+        )
+        categories = pd.Series(status, name="status")
+    elif is_response:
         values = frame.y if response.classes is None else response.labels(frame.y.astype(int))
         categories = pd.Series(values, name=response.name)
     elif isinstance(var, str):
