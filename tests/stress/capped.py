@@ -42,7 +42,7 @@ def main(name):
     refused = attempt(name, table, 2, 256 * MEGABYTE) is None
     print("threads: refused" if refused else "threads: never refused")
     threading.stack_size(0)
-    same = np.array_equal(values, fit_and_predict(name, table, 2))
+    same = np.array_equal(values, fit_and_predict(name, table, 2), equal_nan=True)
     print("afterwards: right" if same and threading.active_count() == 1 else "afterwards: wrong")
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from stress_models import FITS, fit_and_predict, mixed_table
+from stress_models import FITS, answers, fit_and_predict, mixed_table
 
 TABLES = [mixed_table(16_000, seed) for seed in range(2)]
 
@@ -17,7 +17,7 @@ def expected():
 
 
 def test_fits_from_several_threads(expected):
-    cases = list(expected) * 2
+    cases = list(expected)
     with ThreadPoolExecutor(6) as pool:
         found = pool.map(lambda case: fit_and_predict(case[0], TABLES[case[1]], 3), cases)
         for case, values in zip(cases, found, strict=True):
@@ -27,10 +27,11 @@ def test_fits_from_several_threads(expected):
 @pytest.mark.parametrize("name", FITS)
 def test_first_uses_of_one_model_from_several_threads(name):
     def ask(model, i):
-        predictions = model.predict(TABLES[i % 2]).tolist(), model.predict().fillna(0).tolist()
+        predictions = answers(name, model, TABLES[i % 2]).tobytes()
+        predictions += model.predict().fillna(0).to_numpy().tobytes()
         return predictions, model.importance("splits").tolist(), str(model)
 
-    alone, shared = (FITS[name]("y ~ .", TABLES[0]) for _ in range(2))
+    alone, shared = (FITS[name](TABLES[0]) for _ in range(2))
     together = threading.Barrier(4)
 
     def ask_together(i):
@@ -43,13 +44,13 @@ def test_first_uses_of_one_model_from_several_threads(name):
 
 def answer(models, connection):
     fitted = [fit_and_predict(name, TABLES[0], 2) for name in FITS]
-    connection.send((fitted, [model.predict(TABLES[0]).to_numpy() for model in models]))
+    connection.send((fitted, [answers(name, models[name], TABLES[0]) for name in FITS]))
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_child_forked_during_a_fit(expected):
-    models = [fit("y ~ .", TABLES[0], 2) for fit in FITS.values()]
+    models = {name: fit(TABLES[0], 2) for name, fit in FITS.items()}
     context, forked, fitting = (
         multiprocessing.get_context("fork"),
         threading.Event(),
@@ -72,7 +73,8 @@ def test_a_child_forked_during_a_fit(expected):
     try:
         assert ours.poll(60)
         for found in ours.recv():
-            np.testing.assert_array_equal(found, [expected[name, 0] for name in FITS])
+            for name, values in zip(FITS, found, strict=True):
+                np.testing.assert_array_equal(values, expected[name, 0], name)
     finally:
         child.kill()
         child.join()

@@ -1,4 +1,4 @@
-"""A thousand fits leave no objects, memory or threads behind."""
+"""Thousands of fits leave no objects, memory or threads behind."""
 
 import ctypes
 import gc
@@ -30,7 +30,7 @@ def heap_bytes():
 def arrays(n_rows):
     """Not a DataFrame, which keeps some hundreds of dead references to its columns' views."""
     table = mixed_table(n_rows)
-    columns = {name: table[name].to_numpy() for name in ("y", "x", "z")}
+    columns = {name: table[name].to_numpy() for name in ("y", "x", "z", "time", "died", "treated")}
     return columns | {"grade": table["grade"].to_numpy(str)}
 
 
@@ -59,14 +59,14 @@ def assert_nothing_grows(work, times, most_bytes):
     assert set(threading.enumerate()) <= threads
 
 
-def test_a_thousand_fits():
+def test_thousands_of_fits():
     table = arrays(60)
     assert_nothing_grows(lambda: [fit_and_predict(name, table) for name in FITS], 256, 4000)
 
 
 def test_fits_on_threads():
     table = arrays(13_500)
-    assert_nothing_grows(lambda: [fit("y ~ .", table, 2) for fit in FITS.values()], 32, 20_000)
+    assert_nothing_grows(lambda: [fit(table, 2) for fit in FITS.values()], 32, 20_000)
 
 
 def test_fits_that_fail():
@@ -74,6 +74,6 @@ def test_fits_that_fail():
 
     def fail():
         with pytest.raises(ValueError, match="weights"):
-            rt.tree("y ~ .", table, weights="z")
+            rt.tree("y ~ x", table, weights="z")
 
     assert_nothing_grows(fail, 1000, 8000)

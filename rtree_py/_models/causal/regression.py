@@ -63,11 +63,12 @@ def regress(
 def _independent_columns(x: FloatArray) -> tuple[FloatArray, FloatArray, list[int]]:
     """The QR decomposition of those that the earlier ones do not determine, and their positions."""
     kept = list(range(x.shape[1]))
+    basis, coordinates = np.linalg.qr(x)  # So that the rows are read once, however many go.
     while True:
-        q, r = np.linalg.qr(x[:, kept])
+        q, r = np.linalg.qr(coordinates[:, kept])
         determined = np.append(abs(r.diagonal()) < ROUNDING, True)
         if (first := int(determined.argmax())) == len(kept):
-            return q, r, kept
+            return basis @ q, r, kept
         del kept[first]
 
 
@@ -80,14 +81,18 @@ def _without_rows(q: FloatArray, pulls: FloatArray) -> tuple[FloatArray, FloatAr
 def _without(
     groups: NDArray[np.intp], q: FloatArray, pulls: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """Likewise for groups."""
+    """Likewise for groups. One has no more axes of leverage than rows, so it costs as they do."""
     order = np.argsort(groups, kind="stable")
-    starts, q = np.flatnonzero(np.diff(groups[order], prepend=-1)), q[order]
-    leverage = np.empty((len(starts), q.shape[1], q.shape[1]))
-    for position, column in enumerate(q.T):
-        leverage[:, position] = np.add.reduceat(q * column[:, None], starts)
-    shares, axes = np.linalg.eigh(leverage)
-    alone = shares > 1 - ROUNDING
-    along = np.einsum("gik,gi->gk", axes, np.add.reduceat(pulls[order], starts))
-    shifts = np.einsum("gik,gk->gi", axes, along / np.where(alone, np.inf, 1 - shares))
-    return shifts, axes.transpose(0, 2, 1)[alone]
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    sizes, shifts = np.diff(starts, append=len(order)), np.add.reduceat(pulls[order], starts)
+    fragile = []
+    for size in np.unique(sizes):
+        alike = np.flatnonzero(sizes == size)
+        rows = order[starts[alike, None] + np.arange(size)]
+        _, lengths, axes = np.linalg.svd(q[rows], full_matrices=False)
+        rest = 1 - lengths**2
+        along = np.einsum("gki,gi->gk", axes, shifts[alike])
+        along /= np.where(rest < ROUNDING, np.inf, rest)
+        shifts[alike] = np.einsum("gki,gk->gi", axes, along)
+        fragile.append(axes[rest < ROUNDING])
+    return shifts, np.concatenate(fragile)

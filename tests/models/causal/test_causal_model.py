@@ -65,7 +65,7 @@ def test_a_projection_says_that_it_drops_rows(model):
     assert found.lower["kind[T.b]"] < 2 < found.upper["kind[T.b]"]
 
 
-@pytest.mark.parametrize("size", [1, 4])
+@pytest.mark.parametrize("size", [1, 2, 4])
 def test_errors_are_the_jackknife(size):
     random = np.random.default_rng(size)
     x, y, weights = random.normal(size=(40, 3)), random.normal(size=40), random.random(40)
