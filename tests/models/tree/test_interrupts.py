@@ -18,6 +18,8 @@ WIDE = pd.DataFrame(np.random.default_rng(0).random((1500, 1500))).add_prefix("x
 # Every subset of sixteen levels is tried, so a search costs far more than its rows.
 LEVELS = pd.DataFrame(np.random.default_rng(0).integers(0, 16, (4000, 40))).add_prefix("x")
 LEVELS = LEVELS.astype("category")
+STUDY = TABLE.assign(died=TABLE["a"] > 0.3, treated=TABLE["b"] > 0.5)
+LIVES = "Surv(y, died) ~ c + d"
 LONG_WORK = {
     "tree": lambda n: rt.tree("y ~ x", CHAIN, minsize=2, mindev=0, num_threads=n),
     "cv_tree": lambda n: rt.cv_tree(rt.tree("y ~ .", TABLE), K=50_000, num_threads=n),
@@ -30,6 +32,17 @@ LONG_WORK = {
     ),
     "subsets": lambda n: rt.tree("x0 ~ .", LEVELS, mindev=0, num_threads=n),
     "optimal": lambda n: rt.optimal_tree("y ~ .", TABLE[:999], max_depth=4, num_threads=n),
+    "survival forest": lambda n: rt.random_forest(LIVES, STUDY, num_trees=20_000, num_threads=n),
+    "Cox": lambda n: rt.boost(LIVES, STUDY, num_trees=2_000_000, num_threads=n),
+    "self-set boost": lambda n: rt.boost("x0 ~ .", WIDE, shrinkage=1e-4, num_threads=n),
+    "tuning": lambda n: rt.random_forest("x0 ~ .", WIDE, tune=True, num_threads=n),
+    "honest": lambda n: rt.random_forest(
+        "y ~ .", TABLE, honest=True, num_trees=20_000, num_threads=n
+    ),
+    "causal": lambda n: rt.causal_forest(
+        "y ~ c + d", STUDY, treatment="treated", num_trees=20_000, num_threads=n
+    ),
+    "compare": lambda n: rt.compare({"forest": rt.random_forest}, "y ~ .", TABLE, num_threads=n),
     "bart": lambda n: rt.bart("y ~ .", TABLE, burn_in=100_000, num_chains=2, num_threads=n),
 }
 
@@ -55,6 +68,17 @@ def test_an_interrupt_stops_predictions():
 def test_an_interrupt_stops_an_explanation(num_threads):
     forest = rt.random_forest("y ~ .", TABLE[:10_000], num_trees=20, num_threads=num_threads)
     assert_interrupted(lambda: forest.explain(TABLE))
+
+
+@pytest.mark.parametrize("num_threads", [1, 2])
+def test_an_interrupt_stops_curves_and_intervals(num_threads):
+    options = {"num_trees": 500, "max_depth": 2, "num_threads": num_threads}
+    lives = rt.random_forest(LIVES, STUDY[:1000], **options)
+    honest = rt.random_forest("y ~ c + d", STUDY[:1000], honest=True, **options)
+    many = {name: np.resize(STUDY[name], 4_000_000) for name in "cd"}
+    assert_interrupted(lambda: lives.predict_survival(many, times=0.5))
+    assert_interrupted(lambda: honest.predict_interval(many))
+    assert_interrupted(lambda: honest.predict_interval(many, kind="confidence"))
 
 
 def assert_interrupted(work):
