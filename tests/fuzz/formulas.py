@@ -8,6 +8,7 @@ did, and predicts a row alone, and after saving, as it does in the whole table.
 import sys
 import traceback
 import warnings
+from functools import partial
 from pathlib import Path
 
 import campaign
@@ -15,7 +16,6 @@ import numpy as np
 import pandas as pd
 
 import rtree_py as rt
-from rtree_py._frame import Schema, build_frame
 from rtree_py._frame.expressions.vocabulary import RULES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "saving"))
@@ -44,6 +44,7 @@ KEYWORDS = ["base", "digits", "levels", "labels", "ordered", "breaks", "right", 
 KEYWORDS += ["center", "scale", "degree", "raw", "probs", "na.rm", "by", "length.out", "format"]
 KEYWORDS += ["x", "learner", "ddof", "min"]
 SCRAPS = [*"()[]{}`'\"\\~.,=+-$#\n\0 é\ud800", "", "", "1e", "not ", ".dt.year"]
+ENSEMBLES = rt.random_forest, rt.boost
 
 # What the formulas may find in their caller's scope.
 knot, knots = 0.5, np.array([-1, 0, 1])
@@ -100,18 +101,36 @@ def is_ours(error):
     return "rtree_py" in Path(place.filename).parts and place.line.startswith("raise")
 
 
-def try_frame(formula, subset, data):
-    """A survival response or a condition, as far as the frame."""
+def random_study(dice):
+    """A function, with a formula of survival times or counts, and perhaps a condition."""
+    first, second, subset = (expression(dice, dice.randrange(3)) for _ in range(3))
+    function = dice.choice([rt.tree, *(partial(each, num_trees=3, seed=1) for each in ENSEMBLES)])
+    options = {"subset": dice.choice([subset, f"{subset} > 0", None, None])}
+    if dice.random() < 0.5:
+        formula = f"Surv({dice.choice([first, 'time'])}, {dice.choice([second, 'died'])}) ~ x + few"
+    else:
+        formula = f"{dice.choice([first, 'count', 'count'])} ~ x + few + offset({second})"
+        options["distribution"] = "poisson"
+    return function, formula, options
+
+
+def try_study(function, formula, options, data, path):
+    def ask(model):
+        tables = [model.predict(data), model.error_curve(data)]
+        if formula.startswith("Surv"):
+            tables.append(model.predict_survival(data))
+        return [table.to_numpy() for table in tables]
+
     try:
-        built = build_frame(formula, data, scope=globals(), subset=subset, survival=True)
+        fit = function(formula, data, **options)
+        str(fit), fit.residuals()
+        expected = ask(fit)
     except (ValueError, TypeError) as error:
         if not is_ours(error):
             raise
         return "refused"
-    schema = Schema.from_json(built.schema.to_json(), OWN)
-    again = schema.code(data.loc[built.index], response=True)
-    np.testing.assert_array_equal(again.y, built.y)
-    np.testing.assert_array_equal(again.status, built.status)
+    fit.save(path)
+    np.testing.assert_equal(ask(rt.load(path, functions=OWN)), expected)
     return "fitted"
 
 
@@ -147,11 +166,9 @@ def prepare(folder):
     data = odd_table()
 
     def draw_case(dice):
-        if dice.random() < 0.2:
-            time, status, subset = (expression(dice, dice.randrange(3)) for _ in range(3))
-            time, status = dice.choice([time, "count"]), dice.choice([status, "flag"])
-            case = f"Surv({time}, {status}) ~ same", dice.choice([subset, None])
-            return str(case), lambda: try_frame(*case, data)
+        if dice.random() < 0.5:
+            study = random_study(dice)
+            return str(study[1:]), lambda: try_study(*study, data, folder / "case")
         formula = random_formula(dice)
         return formula, lambda: try_case(formula, data, folder / "case", dice)
 

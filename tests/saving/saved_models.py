@@ -30,11 +30,15 @@ def mixed_table(n_rows=240):
             "wait": pd.to_timedelta(days % 50, unit="min"),
             "w": random.uniform(0.5, 2, n_rows),
             "flag": x > 0.3,
+            "time": np.ceil(random.exponential(60 / np.exp(y / 2))),
+            "died": random.random(n_rows) < 0.7,
+            "treated": random.random(n_rows) < 0.5,
         }
     )
 
 
 TERMS = "x + few + many + grade + day + wait + flag + log(w) + cut(x, 3) + poly(w, 2)"
+LIVES, CLAIMS = "Surv(time, died)", "count ~ x + few + many + offset(log(w))"
 SMALL_BART = {"num_trees": 4, "num_draws": 5, "burn_in": 20, "seed": 1}
 
 
@@ -42,8 +46,16 @@ def _tree(data, response="y", **options):
     return rt.tree(f"{response} ~ {TERMS}", data, mindev=0.003, **options)
 
 
-def _forest(data, response="y", **options):
-    return rt.random_forest(f"{response} ~ {TERMS}", data, num_trees=3, seed=1, **options)
+def _forest(data, response="y", num_trees=3, **options):
+    return rt.random_forest(f"{response} ~ {TERMS}", data, num_trees=num_trees, seed=1, **options)
+
+
+def _poisson_forest(data):
+    return rt.random_forest(CLAIMS, data, distribution="poisson", num_trees=3, seed=1)
+
+
+def _causal(data, response="y", **options):
+    return rt.causal_forest(f"{response} ~ {TERMS}", data, num_trees=12, seed=1, **options)
 
 
 def _boost(data, response="y", **options):
@@ -60,23 +72,36 @@ MODELS = {
     "pruned tree": lambda data: rt.prune_tree(_tree(data), best=4),
     "snipped tree": lambda data: rt.snip_tree(_tree(data, "three"), 2),
     "optimal tree": lambda data: rt.optimal_tree(f"three ~ {TERMS}", data, max_depth=2, k=1),
+    "optimal regression tree": lambda data: rt.optimal_tree("y ~ x + few", data, max_depth=2),
+    "tree with costs": lambda data: _tree(data, "three", loss=[[0, 1, 5], [1, 0, 1], [2, 1, 0]]),
+    "tree with class weights": lambda data: _tree(data, "two", class_weights={True: 3}),
+    "Poisson tree": lambda data: rt.tree(CLAIMS, data, distribution="poisson"),
+    "survival tree": lambda data: _tree(data, LIVES, weights="w"),
+    "pruned survival tree": lambda data: rt.prune_tree(_tree(data, LIVES), best=3),
+    "remeasured survival tree": lambda data: _tree(data, LIVES).predict(data[:9], "tree"),
     "remeasured tree": lambda data: _tree(data).predict(data[:9], "tree"),
     "remeasured class tree": lambda data: _tree(data, "three").predict(data[:9], "tree"),
     "tree of a forest": lambda data: _forest(data).get_tree(2),
     "tree of a class forest": lambda data: _forest(data, "three").get_tree(1),
     "tree of a two-class forest": lambda data: _forest(data, "two").get_tree(1),
+    "tree of a survival forest": lambda data: _forest(data, LIVES).get_tree(0),
+    "tree of a Poisson forest": lambda data: _poisson_forest(data).get_tree(0),
+    "tree of boosting": lambda data: _boost(data, "three").get_tree(1, target="high"),
     "forest": lambda data: _forest(data, quantiles=True),
     "weighted forest": lambda data: _forest(data, quantiles=True, weights="w"),
-    "forest without bags": lambda data: _forest(data, replace=False, sample_fraction=1),
+    "forest without bags": lambda data: _forest(
+        data, replace=False, sample_fraction=1, quantiles=True
+    ),
     "two-class forest": lambda data: _forest(data, "two"),
     "class forest": lambda data: _forest(data, "three", min_node_size=20),
-    "honest forest": lambda data: _forest(data, honest=True),
-    "causal forest": lambda data: rt.causal_forest(
-        f"y ~ {TERMS}", data, treatment=data.index % 2, num_trees=4, min_node_size=2, seed=1
-    ),
-    "causal forest of a dose": lambda data: rt.causal_forest(
-        "two ~ x + many", data, treatment="w", groups=data.index // 4, num_trees=4, seed=1
-    ),
+    "balanced forest": lambda data: _forest(data, "three", class_weights="balanced"),
+    "Poisson forest": _poisson_forest,
+    "survival forest": lambda data: _forest(data, LIVES, weights="w"),
+    "tuned forest": lambda data: _forest(data, tune=True, quantiles=True),
+    "honest forest": lambda data: _forest(data, num_trees=6, honest=True, quantiles=True),
+    "honest two-class forest": lambda data: _forest(data, "two", num_trees=6, honest=True),
+    "causal forest": lambda data: _causal(data, treatment="treated", propensity=0.5),
+    "causal forest of a dose": lambda data: _causal(data, "two", treatment="time", groups="many"),
     "boosting": lambda data: _boost(data, cv_folds=2, bag_fraction=0.5),
     "exact boosting": lambda data: _boost(data, max_bins=None, distribution="quantile", alpha=0.8),
     "Poisson boosting": lambda data: rt.boost(
@@ -87,6 +112,13 @@ MODELS = {
         "two ~ x + offset(w)", data, num_trees=100
     ),
     "class boosting": lambda data: _boost(data, "three"),
+    "balanced boosting": lambda data: _boost(data, "three", class_weights="balanced", cv_folds=2),
+    "Cox boosting": lambda data: _boost(data, LIVES, weights="w"),
+    "Tweedie boosting": lambda data: _boost(data, "count", distribution="tweedie", cv_folds=2),
+    "gamma boosting": lambda data: _boost(data, "time", distribution="gamma", random_cuts=True),
+    "Huber boosting": lambda data: _boost(data, distribution="huber", mtry=0.5, l2=1),
+    "validated boosting": lambda data: _boost(data[40:], validation=data[:40]),
+    "self-set boosting": lambda data: rt.boost("y ~ x + few", data, shrinkage=0.5, seed=1),
     "BART": lambda data: rt.bart(f"y ~ {TERMS}", data, weights="w", num_chains=2, **SMALL_BART),
     "BART on many levels": lambda data: rt.bart("y ~ many", data, **SMALL_BART),
     "probit BART": lambda data: rt.bart(f"two ~ {TERMS}", data, **SMALL_BART),
@@ -116,19 +148,28 @@ def questions(model, data):
         "explain": lambda: model.explain(data[:9], target=(model.classes or [None])[0]).values,
         "plot": lambda: drawn(model.plot),
         "plot_importance": lambda: drawn(model.plot_importance),
+        "summary": lambda: str(model.summary()),
     }
     if isinstance(model, rt.CausalFit):
-        del calls["prob"]
-        calls["plot"] = calls.pop("plot_importance")  # Its own plot is of the training rows.
+        del calls["prob"], calls["plot"]
         return calls | {
             "interval": lambda: model.predict_interval(data),
             "average": model.average_effect,
             "treated": lambda: model.average_effect("treated"),
+            "overlap": lambda: model.average_effect("overlap"),
             "calibration": model.calibration_test,
+        }
+    if not isinstance(model, rt.BartFit):
+        calls |= {
+            "error_curve": lambda: model.error_curve(data),
+            "survival": lambda: model.predict_survival(data[:9]),
+            "concordance": lambda: model.concordance(data),
+            "plot_survival": lambda: drawn(partial(model.plot_survival, data)),
         }
     if isinstance(model, rt.TreeFit):
         return calls | {
-            "summary": lambda: str(model.summary()),
+            "proven": lambda: model.proven,
+            "plot_leaves": lambda: drawn(model.plot_survival),
             "frame": lambda: (model.frame, model.yprob, model.control, model.deviance()),
             "where": lambda: model.predict(data, "where"),
             "split": lambda: model.predict(data, split=True),
@@ -146,8 +187,9 @@ def questions(model, data):
             "curve": model.oob_curve,
             "impurity": lambda: model.importance("impurity"),
             "per_tree": lambda: model.predict(data, per_tree=True),
-            "confidence": lambda: model.predict_interval(data, kind="confidence"),
             "quantiles": lambda: model.predict_quantiles(data),
+            "interval": lambda: model.predict_interval(data),
+            "confidence": lambda: model.predict_interval(data, kind="confidence"),
             "get_tree": lambda: (str(model.get_tree(0)), model.get_tree(-1).rules()),
             "prune": lambda: str(rt.prune_tree(model.get_tree(0), best=3)),
         }
@@ -155,7 +197,9 @@ def questions(model, data):
         return calls | {
             "errors": lambda: (model.train_error, model.cv_error, model.best_num_trees),
             "link": lambda: model.predict(data, "link", num_trees=1),
-            "curve": lambda: model.error_curve(data),
+            "held out": lambda: (model.validation_error, model.options),
+            "interval": lambda: model.predict_interval(data),
+            "get_tree": lambda: (str(model.get_tree(0)), model.get_tree(-1).rules()),
         }
     return calls | {
         "chains": lambda: (model.sigma, model.trace, model.r_hat, model.acceptance),

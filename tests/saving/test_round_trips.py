@@ -44,7 +44,8 @@ def test_a_loaded_model_answers_alike_and_saves_the_same_bytes(name, data, path)
     model.save(path)
     loaded, expected = rt.load(path), answers(model, data)
     assert type(loaded) is type(model)
-    assert not any("refused" in expected[question] for question in ("print", "predict", "plot"))
+    plot = "plot_importance" if isinstance(model, rt.CausalFit) else "plot"  # Its own needs rows.
+    assert not any("refused" in expected[question] for question in ("print", "predict", plot))
     assert answers(loaded, data) == expected
     loaded.save(path.with_name("again"))
     assert path.with_name("again").read_bytes() == path.read_bytes()
