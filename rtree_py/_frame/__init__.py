@@ -10,6 +10,7 @@ from .columns.tables import Table, open_table, take_rows
 from .columns.vectors import FloatArray
 from .expressions.expression import Call, Column, Constant, Expression, OwnCall
 from .frame import Frame, build_frame
+from .linear import LinearFormula
 from .messages import suggestion
 from .outcome import Outcome
 from .parse.objects import FormulaLike, formula_text, quoted
@@ -28,6 +29,7 @@ __all__ = [
     "FloatArray",
     "FormulaLike",
     "Frame",
+    "LinearFormula",
     "NewRows",
     "Outcome",
     "OwnCall",

@@ -107,10 +107,14 @@ def _computed(part: Part, rows: TableRows, scope: Scope) -> list[tuple[Term, Vec
     ]
 
 
-def single_term(part: Part, rows: TableRows, scope: Scope) -> tuple[Term, Vector]:
+def part_columns(part: Part, rows: TableRows, scope: Scope) -> list[tuple[Term, Vector]]:
     if is_bare(part.syntax, rows.table):
-        return Term(part.name), rows.column(part.name)
-    first, *others = _computed(part, rows, scope)
+        return [(Term(part.name), rows.column(part.name))]
+    return _computed(part, rows, scope)
+
+
+def single_term(part: Part, rows: TableRows, scope: Scope) -> tuple[Term, Vector]:
+    first, *others = part_columns(part, rows, scope)
     if others:
         raise ValueError(f"{part.name} must be a single column, but gives {1 + len(others)}.")
     return first

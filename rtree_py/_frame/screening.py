@@ -84,7 +84,7 @@ def screen_counter(vector: Vector, name: str) -> None:
 def _identifier_error(name: str, reason: str) -> ValueError:
     return ValueError(
         f"{name!r} looks like an identifier: {reason}. "
-        f"Leave it out of the formula, as in y ~ . - {describe(Name(name))}"
+        f"Drop the column, or leave it out of the formula, as in y ~ . - {describe(Name(name))}"
     )
 
 

@@ -105,7 +105,7 @@ def _survival(part: Part) -> tuple[Part, Part]:
         raise ValueError(f"{part.name} must be Surv(time, status), or Surv(time=, event=).")
     # Without a status every row is an event, as in R.
     event = named.get("event", Operation("!", (Application("is.na", (named["time"],)),)))
-    return _value(part.name, named["time"]), _part(event)
+    return _value(part.name, named["time"]), part_of(event)
 
 
 def _response(node: Syntax) -> Part:
@@ -113,7 +113,7 @@ def _response(node: Syntax) -> Part:
         node = node.operands[0]
     if isinstance(node, Dot):
         raise ValueError("The formula's response cannot be '.'; name one column.")
-    part = _part(node)
+    part = part_of(node)
     if _adds_variables(node):
         raise ValueError(
             f"The formula has more than one response, {part.name}. Fit one model for each, "
@@ -130,7 +130,7 @@ def _adds_variables(node: Syntax) -> bool:
     return False
 
 
-def _part(node: Syntax) -> Part:
+def part_of(node: Syntax) -> Part:
     match node:
         case Dot():
             return DOT
@@ -158,7 +158,7 @@ def _pieces(node: Syntax) -> Iterator[Part | str]:
         case Operation("-", (inner,)):
             yield from ("(", "-", *_pieces(inner), ")")
         case _:
-            part = _part(node)
+            part = part_of(node)
             _check_term(part)
             yield part
     for sign, operand in reversed(later):

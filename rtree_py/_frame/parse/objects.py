@@ -26,11 +26,23 @@ def formula_text(formula: FormulaLike) -> str:
     sides: list[Any] = [getattr(formula, side, None) for side in ("lhs", "rhs")]
     if not all(isinstance(side, SimpleFormula) for side in sides):
         raise ValueError("The formula needs one ~ with a response on its left, and no |.")
-    left, right = (
-        " + ".join(":".join(map(_factor_text, term.factors)) for term in side if term.degree)
-        for side in sides
-    )
+    left, right = (" + ".join(_term_text(term) for term in side if term.degree) for side in sides)
     return f"{left} ~ {right or 1}"
+
+
+def right_side_text(formula: FormulaLike) -> str:
+    """Of a formula without a response, and without its ``~``."""
+    from formulaic import SimpleFormula
+
+    if isinstance(formula, str):
+        return formula.strip().removeprefix("~")
+    if not isinstance(formula, SimpleFormula):
+        raise TypeError(f"formula must be a right side such as '~ age + region', not {formula!r}")
+    return " + ".join(["0", *(_term_text(term) if term.degree else "1" for term in formula)])
+
+
+def _term_text(term: Any) -> str:
+    return ":".join(map(_factor_text, term.factors))
 
 
 def quoted(column: str) -> str:

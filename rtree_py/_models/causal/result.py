@@ -245,8 +245,8 @@ class CausalFit(Ensemble):
         Parameters
         ----------
         formula : str
-            A right side that formulaic reads, such as ``"~ age + C(region)"``. It may use any
-            column of the training table. Rows that lack a term are left out, with a warning.
+            A right side such as ``"~ age * region + I(age^2)"``. It may use any column of the
+            training table. Rows that lack a term are left out, with a warning.
         data : table, optional
             The training table. A large or pickled model needs it for columns that are no terms.
         target : {"all", "overlap"}
