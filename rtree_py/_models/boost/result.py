@@ -165,22 +165,23 @@ class BoostFit(Ensemble, SurvivalMethods):
 
     def _report(self) -> Report:
         record, loss = self._record, self._boosted.loss
-        error, distribution = loss.error_name, self.distribution
+        error, distribution, held = loss.error_name, self.distribution, record.held_out
         if loss.parameter_name:
             distribution += f", {loss.parameter_name} = {loss.parameter:g}"
         if loss.link == "logit":
             first, second = self.classes or (0, 1)
             distribution += f", for the log-odds of {second} against {first}"
         used = f"{np.count_nonzero(record.importance)} of {len(record.importance)}"
+        n_used = held.best if held else self.num_trees  # As in predict().
         fields = [
             ("Call", self.call),
             ("Distribution", distribution),
             *self._options.printed(),
             ("Sample size", str(record.n_rows)),
             ("Variables used", used),
-            (f"Training {error}", format_number(self._train_error[-1], 7)),
+            (f"Training {error}", format_number(self._train_error[n_used - 1], 7)),
         ]
-        if held := record.held_out:
+        if held:
             source = "validation" if held.n_folds == 0 else "CV"
             fields.append((f"Best number of trees ({source})", str(held.best)))
             label = f"{source[0].upper()}{source[1:]} {error}"

@@ -47,6 +47,8 @@ def test_it_prints_what_it_chose(boosted):
     )
     assert "mean of 6 folds" in printed
     assert "grow more" not in printed
+    training = float(printed.partition("Training mean squared error: ")[2].split()[0])
+    assert training == pytest.approx((boosted.residuals() ** 2).mean(), rel=1e-5)
 
 
 def test_the_result_is_one_list_of_trees(boosted, tmp_path):
