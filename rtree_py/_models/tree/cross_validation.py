@@ -39,6 +39,9 @@ class CrossValidation(PruningPath):
         The smallest size at which `dev` is least.
     best_size_1se : int
         The smallest size whose `dev` is within one standard error of the least.
+    root_dev : float
+        The held-out loss of the root alone. As in R, `dev` at size 1 can be larger, since the
+        folds' trees may keep splits at its penalty. Both choices judge size 1 by the smaller.
     """
 
     def __init__(
@@ -51,16 +54,21 @@ class CrossValidation(PruningPath):
         losses: FloatArray,
         fold_weights: FloatArray,
     ) -> None:
+        losses, root_losses = losses[:, :-1], losses[:, -1:]
         super().__init__(sequence, steps, k, losses.sum(axis=0), scoring.method)
         self.se = standard_error(losses, fold_weights)
+        self.root_dev = float(root_losses.sum())
         self._fit, self._scoring = fit, scoring
-        self._best = self._smallest_within(self.dev.min())
-        self._best_1se = self._smallest_within(self.dev[self._best] + self.se[self._best])
+        self._is_root_better = (self.size == 1) & (self.dev > self.root_dev * (1 + TIE))
+        judged = np.where(self._is_root_better, root_losses, losses)
+        dev, se = judged.sum(axis=0), standard_error(judged, fold_weights)
+        self._best = self._smallest_within(dev, dev.min())
+        self._best_1se = self._smallest_within(dev, dev[self._best] + se[self._best])
         self.best_size = int(self.size[self._best])
         self.best_size_1se = int(self.size[self._best_1se])
 
-    def _smallest_within(self, limit: float) -> int:
-        rows = np.flatnonzero(self.dev <= limit + TIE * abs(limit))
+    def _smallest_within(self, dev: FloatArray, limit: float) -> int:
+        rows = np.flatnonzero(dev <= limit + TIE * abs(limit))
         return int(rows[self.size[rows].argmin()])
 
     @property
@@ -107,9 +115,12 @@ class CrossValidation(PruningPath):
         return super()._columns() | {"se": self.se}
 
     def __repr__(self) -> str:
+        name = self.method if self._scoring.costs is None else "cost"
+        is_root_better = self._is_root_better[self._best_1se]
+        root = f"\nThe root alone has dev {self.root_dev:.6g}." if is_root_better else ""
         return (
-            f"Cross-validated {self.method}: best size {self.best_size}, "
-            f"or {self.best_size_1se} within one standard error\n{pd.DataFrame(self._columns())}"
+            f"Cross-validated {name}: best size {self.best_size}, or {self.best_size_1se} "
+            f"within one standard error\n{pd.DataFrame(self._columns())}{root}"
         )
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
@@ -135,7 +146,7 @@ class FoldWork(NamedTuple):
     plan: TreePlan
     grower: TreePlan | OptimalPlan
     scoring: Scoring
-    k: FloatArray
+    k: FloatArray  # The last is infinite, and leaves the root alone.
     size: int | None  # Of a tree that was pruned: its folds are pruned as far.
     counts: FloatArray | None
     folds: Codes | list[Codes]  # Each row's fold; or for each fold, each row's cases in it.
@@ -246,7 +257,7 @@ def cv_tree(
     plan = TreePlan.of(frame, fit._response, options)
     size = fit.n_leaves if fit._snipped else None
     grower = plan if options.search is None else OptimalPlan(plan, options.search)
-    work = FoldWork(table, plan, grower, scoring, k, size, frame.counts, folds)
+    work = FoldWork(table, plan, grower, scoring, np.append(k, np.inf), size, frame.counts, folds)
     threads = thread_count(num_threads, n_folds * cells_of(frame))
     with progress_bar(progress, n_folds, "folds") as advance:
         batches = run_batches(

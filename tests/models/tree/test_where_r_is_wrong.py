@@ -137,3 +137,16 @@ def test_the_folds_of_a_pruned_tree_are_pruned_to_its_size(load):
     cv = rt.cv_tree(pruned, rand=folds)
     assert cv.size[0] == 3
     assert cv.dev[0] == pytest.approx(expected)
+
+
+def test_cross_validation_never_chooses_a_tree_that_is_worse_than_the_root():
+    n_misleading = 0
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        d = pd.DataFrame(random.normal(size=(150, 8)), columns=list("abcdefgh"))
+        fit = rt.tree("y ~ .", d.assign(y=random.choice(["no", "yes"], 150)))
+        cv = rt.cv_tree(fit, seed=1)
+        assert cv.root_dev == pytest.approx(rt.cv_tree(fit, seed=1, k=[1e9]).dev[0])
+        assert cv.best_size == 1 or cv.dev.min() < cv.root_dev
+        n_misleading += cv.root_dev < cv.dev.min() < cv.dev[-1]
+    assert n_misleading
