@@ -27,7 +27,7 @@ if CHECKED:
     UNIX_FLAGS += [*SANITIZERS, "-O1", "-g1", "-fno-wrapv"]
 
 # A module with this line is compiled once for each width; runtime/widths.py picks one at import.
-WIDE_MODULE = re.compile(r"^# Built for each vector width\.$|\bwide_(void|int|double)\b", re.M)
+WIDE_MODULE = "# Built for each vector width."
 # What each width may use on x86, for MSVC and for the others. processor.h checks for the same.
 X86_WIDTHS = {
     128: ("/arch:SSE4.2", "-msse4.2 -mpopcnt"),
@@ -76,7 +76,7 @@ def for_width(module, width, flags):
 def with_widths(modules):
     built = []
     for module in modules:
-        if WIDE_MODULE.search(Path(*module.name.split(".")).with_suffix(".pyx").read_text("utf-8")):
+        if WIDE_MODULE in Path(*module.name.split(".")).with_suffix(".pyx").read_text("utf-8"):
             built += [for_width(module, *each) for each in flags_by_width().items()]
         else:
             built.append(module)

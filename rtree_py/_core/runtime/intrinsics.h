@@ -51,7 +51,7 @@ static inline void rtree_nap(void) {
 #endif
 
 #ifdef _MSC_VER
-#pragma fp_contract(off) /* Before Visual Studio 2022, /fp:precise allowed fused multiply-adds. */
+#include <intrin.h>
 #define rtree_load(p) ReadAcquire64(p)
 #define rtree_add(p, n) InterlockedExchangeAdd64((p), (n))
 #define rtree_swap_if(p, old, new) (InterlockedCompareExchange64((p), (new), (old)) == (old))

@@ -2,11 +2,7 @@ from libc.stdint cimport int64_t
 
 
 cdef extern from "intrinsics.h" nogil:
-    # These return types have their module built for each vector width.
-    ctypedef void wide_void "void"
-    ctypedef int64_t wide_int "int64_t"
-    ctypedef double wide_double "double"
-    # Inlines its callees too, and keeps its loops scalar.
+    # Return types with which GCC inlines a function's callees, and keeps its loops scalar.
     ctypedef void flat_void "RTREE_FLAT void"
     ctypedef int64_t flat_int "RTREE_FLAT int64_t"
 
