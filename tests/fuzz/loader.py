@@ -117,8 +117,11 @@ def try_case(path, data, dice):
 
 
 def prepare(folder):
-    released = (Path(__file__).parents[1] / "saving" / "version_1").glob("*-mixed.rtree")
-    data, originals = mixed_table(), {path.name: path for path in sorted(released)}
+    released = (Path(__file__).parents[1] / "saving").glob("version_*/*-mixed.rtree")
+    data, originals = (
+        mixed_table(),
+        {f"{path.parent.name}/{path.name}": path for path in sorted(released)},
+    )
     for number, (name, fit) in enumerate(MODELS.items()):
         originals[name] = folder / str(number)
         fit(data).save(originals[name])

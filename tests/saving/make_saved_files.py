@@ -5,6 +5,7 @@ Run it with that release. A file that is already recorded is never made again: i
 
 import datetime
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from saved_models import MODELS, mixed_table
 import rtree_py as rt
 from rtree_py._storage.container import VERSION
 
-RECORDED = [
+RECORDED = {}
+RECORDED[1] = [
     "tree that stops rows",
     "tree with an offset",
     "pruned tree",
@@ -28,6 +30,29 @@ RECORDED = [
     "class boosting",
     "BART",
     "probit BART",
+]
+RECORDED[2] = [
+    "optimal tree",
+    "tree with costs",
+    "tree with class weights",
+    "Poisson tree",
+    "survival tree",
+    "tree of boosting",
+    "balanced forest",
+    "Poisson forest",
+    "survival forest",
+    "tuned forest",
+    "honest forest",
+    "causal forest",
+    "causal forest of a dose",
+    "balanced boosting",
+    "Cox boosting",
+    "Tweedie boosting",
+    "gamma boosting",
+    "Huber boosting",
+    "validated boosting",
+    "self-set boosting",
+    "BART",
 ]
 
 
@@ -49,11 +74,23 @@ def new_rows():
     )
 
 
+WHERE_THEY_APPLY = {
+    "interval": lambda model, rows: model.predict_interval(rows),
+    "confidence": lambda model, rows: model.predict_interval(rows, kind="confidence"),
+    "survival": lambda model, rows: model.predict_survival(rows, [5, 20, 60]),
+    "reasons": lambda model, rows: model.explain(rows[:2], target=first_class(model)).values,
+}
+
+
+def first_class(model):
+    return model.classes[0] if model.classes else None
+
+
 def numbers(model):
     """What a loaded model must go on answering, however its printouts change."""
     rows = new_rows()
     found = {
-        "predict": model.predict(rows, "prob" if model.classes else None),
+        "predict": model.predict(rows, "prob") if model.classes else model.predict(rows),
         "importance": model.importance()[model.terms],
     }
     if isinstance(model, rt.TreeFit):
@@ -62,15 +99,24 @@ def numbers(model):
         found |= {"error": model.oob_error, "curve": model.oob_curve()}
     elif isinstance(model, rt.BoostFit):
         found |= {"link": model.predict(rows, "link", num_trees=1), "error": model.train_error}
+    elif isinstance(model, rt.CausalFit):
+        columns = ["estimate", "se"]  # SciPy's versions differ in the last digits of Student's t.
+        found["average"] = model.average_effect("overlap")[columns]
+        found["calibration"] = model.calibration_test()[columns]
     else:
-        found |= {"interval": model.predict_interval(rows), "trace": model.trace}
+        found |= {"trace": model.trace}
+    if model.classes:
+        found["labels"] = list(map(model.classes.index, model.predict(rows)))
+    for name, ask in WHERE_THEY_APPLY.items():
+        with suppress(AttributeError, TypeError, ValueError):  # A recorded answer must stay.
+            found[name] = ask(model, rows)
     return {name: np.asarray(values, float).tolist() for name, values in found.items()}
 
 
 if __name__ == "__main__":
     folder = Path(__file__).with_name(f"version_{VERSION}")
     folder.mkdir(exist_ok=True)
-    for name in RECORDED:
+    for name in RECORDED[VERSION]:
         path = folder / f"{name.lower().replace(' ', '-')}-mixed.rtree"
         if not path.exists():
             model = MODELS[name](mixed_table(120))

@@ -118,7 +118,9 @@ MODELS = {
     "gamma boosting": lambda data: _boost(data, "time", distribution="gamma", random_cuts=True),
     "Huber boosting": lambda data: _boost(data, distribution="huber", mtry=0.5, l2=1),
     "validated boosting": lambda data: _boost(data[40:], validation=data[:40]),
-    "self-set boosting": lambda data: rt.boost("y ~ x + few", data, shrinkage=0.5, seed=1),
+    "self-set boosting": lambda data: rt.boost(
+        "y ~ x + few", data, shrinkage=1, cv_folds=2, interaction_depth=1, seed=1
+    ),
     "BART": lambda data: rt.bart(f"y ~ {TERMS}", data, weights="w", num_chains=2, **SMALL_BART),
     "BART on many levels": lambda data: rt.bart("y ~ many", data, **SMALL_BART),
     "probit BART": lambda data: rt.bart(f"two ~ {TERMS}", data, **SMALL_BART),

@@ -1,6 +1,7 @@
-"""Files that release 0.1.0 wrote, in format version 1, with the answers that it gave."""
+"""Files of each version of the format, with the answers of the release that wrote them."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import rtree_py as rt
 from rtree_py._storage import Added, Entries, Section
 
 FOLDER = Path(__file__).with_name("version_1")
-MIXED = sorted(path.stem for path in FOLDER.glob("*-mixed.rtree"))
+MIXED = sorted(FOLDER.parent.glob("version_*/*-mixed.rtree"))
 pytestmark = pytest.mark.filterwarnings("ignore:Levels never seen")
 
 
@@ -28,12 +29,14 @@ def test_a_version_1_file_gives_its_recorded_predictions(name):
 
 
 def test_every_recorded_kind_has_its_file():
-    assert len(MIXED) == len(RECORDED)
+    assert Counter(path.parent.name for path in MIXED) == {
+        f"version_{version}": len(names) for version, names in RECORDED.items()
+    }
 
 
-@pytest.mark.parametrize("name", MIXED)
-def test_a_version_1_file_opens_whole_and_is_saved_again(name, tmp_path):
-    model, expected = rt.load(FOLDER / f"{name}.rtree"), (FOLDER / f"{name}.json").read_text()
+@pytest.mark.parametrize("path", MIXED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_recorded_file_opens_whole_and_is_saved_again(path, tmp_path):
+    model, expected = rt.load(path), path.with_suffix(".json").read_text()
     found = numbers(model)
     for key, values in json.loads(expected).items():
         # The last bit of exp and log differs between platforms.
