@@ -59,7 +59,10 @@ def import_graph(package):
 
 def test_no_imports_run_in_a_circle():
     graph = import_graph(PACKAGE)
-    assert ("rtree_py", "_core", "nodes", "node") in graph["rtree_py", "_core", "grow", "grower"]
+    grow = "rtree_py", "_core", "grow"
+    assert (*grow, "settings") in graph[*grow, "single_tree"]
+    if any(PACKAGE.rglob("*.pyx")):  # A wheel holds no Cython source.
+        assert ("rtree_py", "_core", "nodes", "node") in graph[*grow, "grower"]
     graphlib.TopologicalSorter(graph).prepare()
 
 
