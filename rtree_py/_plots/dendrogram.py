@@ -1,5 +1,6 @@
 """The labelled tree."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -176,7 +177,14 @@ class _Labels:
             self.measure(self.conditions[node]) if is_split else self._tip_size(node)
             for node, is_split in zip(nodes.tolist(), left, strict=True)
         ]
-        return Sketch(nodes, left, gains, np.array(sizes), sizes[0][0] + self.measure("yes")[0] + 1)
+        answer = max(self.measure(word)[0] for word in self.answers) if left[0] else 0.0
+        return Sketch(nodes, left, gains, np.array(sizes), sizes[0][0] + answer + 1)
+
+    @property
+    def answers(self) -> tuple[str, str]:
+        """For the root's branches. Beside "treated: no", a "yes" would be read as the level."""
+        words = set(re.findall(r"\w+", self.conditions[0].lower()))
+        return ("if so", "if not") if words & {"yes", "no"} else ("yes", "no")
 
 
 def _fits(sketch: Sketch, room: FloatArray) -> bool:
@@ -217,6 +225,6 @@ def _draw_labels(
             ax.fill([across, across - 0.7, across + 0.7], [up, base, base], color=GREY, linewidth=0)
             write(labels.tip_text(node), across, base - GAP, "top", GREY)
     if sketch.left[0]:
-        write("yes", x[1], y[0] + GAP / 2, "bottom", GREY)
-        write("no", x[2], y[0] + GAP / 2, "bottom", GREY)
+        write(labels.answers[0], x[1], y[0] + GAP / 2, "bottom", GREY)
+        write(labels.answers[1], x[2], y[0] + GAP / 2, "bottom", GREY)
     return written

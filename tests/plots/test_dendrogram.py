@@ -127,3 +127,11 @@ def test_leaves_that_share_a_label_show_their_shares():
     ax = fit.plot()
     assert {"good\n99%", "good\n96%", "good\n89%", "bad"} <= set(texts(ax))
     assert_legible(ax)
+
+
+@pytest.mark.parametrize(
+    ("levels", "answers"), [(["No", "Yes"], ["if so", "if not"]), (["a", "b"], ["yes", "no"])]
+)
+def test_the_roots_answers_cannot_be_taken_for_levels(levels, answers):
+    fit = rt.tree("y ~ treated", {"treated": levels * 10, "y": [0.0, 1.0] * 10})
+    assert texts(fit.plot())[-2:] == answers
